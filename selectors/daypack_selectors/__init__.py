@@ -1,0 +1,1 @@
+"""Occurrences, the envelope, the packer, the ledger and the arms. No files, no database."""

@@ -1,0 +1,44 @@
+"""What an arm is, and what it tells the packer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from daypack_selectors.history import History
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.receipt import Omission
+from daypack_selectors.room import Room
+
+
+class Candidate(NamedTuple):
+    position: int
+    why: str
+    """A few words for `--explain`."""
+    score: float | None = None
+    requires: tuple[int, ...] = ()
+    """Delivered only together with these, and with what they require: a rule with its correction."""
+    core: bool = False
+    """A rule, a correction or the current state: not for an external selector to overrule."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    candidates: Sequence[Candidate]
+    """Best first."""
+    excluded: Mapping[int, Omission] = field(default_factory=dict)
+    rest: Omission = "no_match"
+    """Why a position that is in neither of the above is left out."""
+    pointers: Sequence[int] = ()
+    """Occurrences to name if they are not delivered. They are given their room first."""
+    max_items: int | None = None
+    """The arm's own cap, beside the caller's."""
+    unbounded: bool = False
+    """Exempt from the budget, and reasoning is delivered too."""
+    verdict: Literal["no_history", "insufficient"] | None = None
+    """A selector's reason for wanting nothing."""
+
+
+class Arm(Protocol):
+    """Ranks a history for a task. The packer decides what fits."""
+
+    def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking: ...

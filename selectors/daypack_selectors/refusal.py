@@ -1,0 +1,59 @@
+"""Failures, each with a reason from a closed list and the receipt so far."""
+
+from typing import Any, Literal
+
+from daypack_selectors.outgoing import outgoing
+from daypack_selectors.receipt import Receipt
+
+Reason = Literal[
+    # The request
+    "invalid_request",
+    "unknown_arm",
+    "budget_too_small",
+    "unknown_ref",
+    # The source
+    "source_not_found",
+    "source_unreadable",
+    "ambiguous_source",
+    "unrecognised_format",
+    "too_large",
+    "too_deep",
+    # The installation
+    "missing_extra",
+    "invalid_settings",
+    # Handing off
+    "agent_not_found",
+    "agent_failed",
+    # The service
+    "unauthorized",
+    "forbidden",
+    "not_found",
+    "conflict",
+    "quarantined",
+    "overloaded",
+    "store_unavailable",
+    # Experiments
+    "invalid_cases",
+    "invalid_plan",
+    "manifest_changed",
+    "run_locked",
+    "preflight_failed",
+    "invalid_records",
+    "invalid_review",
+    # Outside peers
+    "missing_key",
+]
+
+
+class Refusal(Exception):
+    def __init__(self, reason: Reason, detail: str, receipt: Receipt | None = None) -> None:
+        self.reason = reason
+        self.detail = outgoing(detail).text
+        self.receipt = receipt or Receipt(outcome="refused")
+        super().__init__(self.reason, self.detail)
+
+    def __str__(self) -> str:
+        return f"{self.detail} ({self.reason})"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"reason": self.reason, "detail": self.detail, "receipt": self.receipt.model_dump(mode="json")}

@@ -1,0 +1,3 @@
+from daypack.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""Options that several commands share."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daypack_selectors.arms import ARMS
+from daypack_selectors.packer import MAX_TASK_CHARACTERS
+from daypack_selectors.refusal import Refusal
+
+Task = Annotated[str | None, typer.Option("--task", help="What the fresh agent will be asked. Default: carry on.")]
+TaskFile = Annotated[Path | None, typer.Option("--task-file", help="Read the task from this file; - is stdin.")]
+ArmName = Annotated[str, typer.Option("--arm", help=f"How to choose: {', '.join(ARMS)}.")]
+Budget = Annotated[int, typer.Option("--budget", help="The envelope's largest size, in UTF-8 bytes.")]
+MaxItems = Annotated[int | None, typer.Option("--max-items", help="Deliver at most this many occurrences.")]
+FallbackArm = Annotated[str | None, typer.Option("--fallback", help="Pack with this arm if the first refuses.")]
+NoMask = Annotated[bool, typer.Option("--no-mask", help="Leave credentials in the text.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+
+
+def read_task(task: str | None, task_file: Path | None) -> str:
+    if task_file is None:
+        return task or ""
+    if task is not None:
+        raise Refusal("invalid_request", "Give --task or --task-file, not both.")
+    try:
+        stream = sys.stdin.buffer if str(task_file) == "-" else task_file.open("rb")
+        with io.TextIOWrapper(stream, encoding="utf-8-sig") as file:
+            return file.read(MAX_TASK_CHARACTERS + 1)
+    except OSError as error:
+        raise Refusal("invalid_request", f"Cannot read the task file {task_file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Refusal("invalid_request", f"The task file {task_file} is not UTF-8 text.") from None

@@ -1,0 +1,5 @@
+"""Where histories come from."""
+
+from daypack.sources.loading import load
+
+__all__ = ["load"]
