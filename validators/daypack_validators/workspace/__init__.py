@@ -1,0 +1,18 @@
+"""Tasks and their hidden answers: coding families with the judge of their workspaces, and question sets."""
+
+from daypack_validators.workspace.family import Family, Labels, Mutant, Profile, load_family
+from daypack_validators.workspace.files import FixtureError
+from daypack_validators.workspace.judging import CheckResult, Limits, Verdict, judge
+
+__all__ = [
+    "CheckResult",
+    "Family",
+    "FixtureError",
+    "Labels",
+    "Limits",
+    "Mutant",
+    "Profile",
+    "Verdict",
+    "judge",
+    "load_family",
+]
