@@ -1,11 +1,56 @@
-"""From a source's name to its history."""
+"""From the names of sources to their history."""
 
+import os
+import sys
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from daypack.sources.reading import read_file
+from daypack.sources.discovery import Catalog
+from daypack.sources.lineage import join
+from daypack.sources.project import Project
+from daypack.sources.reading import read_bytes, read_file
+from daypack.sources.session import Session
 from daypack_selectors.history import History
+from daypack_selectors.refusal import Refusal
+
+Source = str | PathLike[str]
+
+_SEDIMENT = "sediment:"
 
 
-def load(source: str | PathLike[str]) -> History:
-    return read_file(Path(source))
+def load(*sources: Source) -> History:
+    """The history of the sources, with that of the sessions which they were resumed from.
+
+    A source is a file, `-` for standard input, a session's id or the start of one, or `sediment:ID`.
+    With none, it is the latest session of the project in the working directory. Raises `Refusal`.
+    """
+    return load_telling(sources, lambda _: None)
+
+
+def load_telling(sources: Sequence[Source], tell: Callable[[Session], None]) -> History:
+    """As `load`, and `tell` hears which session was taken where none was named."""
+    everywhere = Catalog()
+    if sources:
+        return join([_read(source, everywhere) for source in dict.fromkeys(sources)], everywhere.ancestor)
+    latest = Catalog(Project()).latest()
+    tell(latest)
+    return join([latest.read()], everywhere.ancestor)
+
+
+def _read(source: Source, everywhere: Catalog) -> History:
+    if source == "-":
+        return read_bytes(sys.stdin.buffer.read())
+    if isinstance(source, str) and source.startswith(_SEDIMENT):
+        from daypack.sources.sediment import load_sediment
+
+        return load_sediment(source.removeprefix(_SEDIMENT))
+    name = os.fspath(source)
+    could_be_id = isinstance(source, str) and os.sep not in name
+    if could_be_id and not os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on an over-long name
+        if session := Catalog(Project()).named(name) or everywhere.named(name):
+            return session.read()
+    if not os.path.lexists(name):
+        or_id = ", and no session's id starts so (see `daypack sessions`)" if could_be_id else ""
+        raise Refusal("source_not_found", f"There is no file {name[:300]!r}{or_id}.")
+    return read_file(Path(name))

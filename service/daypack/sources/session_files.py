@@ -1,0 +1,141 @@
+"""The sessions of the agents that keep one file each: Claude Code, Codex, pi and Gemini CLI."""
+
+import glob
+import hashlib
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from daypack.sources import homes
+from daypack.sources.project import Project
+from daypack.sources.session import AgentName, Session
+
+_LONGEST_LINE = 2**24
+_CLAUDE_NAME_LENGTH = 200
+
+
+class _Header(NamedTuple):
+    id: object
+    folder: object
+
+
+def scan(project: Project | None) -> Iterator[Session]:
+    yield from _sessions("claude", _claude_files(project), _claude_header, project)
+    yield from _sessions("codex", _codex_files(), _codex_header, project)
+    yield from _sessions("pi", _pi_files(project), _pi_header, project)
+    for chats, folder in _gemini_folders(project):
+        yield from _sessions("gemini", chats.glob("session-*.json*"), partial(_gemini_header, folder), project)
+
+
+def _sessions(
+    agent: AgentName, paths: Iterable[Path], header_of: Callable[[Path], _Header | None], project: Project | None
+) -> Iterator[Session]:
+    for path in paths:
+        # A file that vanishes, or is not a session, must not hide the others.
+        with suppress(OSError, ValueError):
+            header = header_of(path) if path.is_file() else None
+            if header and isinstance(header.id, str) and (project is None or project.holds(header.folder)):
+                status = path.stat()
+                folder = header.folder if isinstance(header.folder, str) else None
+                yield Session(agent, header.id, path, folder, status.st_mtime, status.st_size)
+
+
+def _claude_files(project: Project | None) -> Iterator[Path]:
+    # The folder's name is lossy, so it only narrows the search. JavaScript replaces each UTF-16 unit.
+    name = re.sub(r"[^A-Za-z0-9]", _dashes, str(project.root))[:_CLAUDE_NAME_LENGTH] if project else ""
+    return (homes.claude_home() / "projects").glob(f"{name}*/*.jsonl")
+
+
+def _dashes(character: re.Match[str]) -> str:
+    return "--" if ord(character[0]) > 0xFFFF else "-"
+
+
+def _claude_header(path: Path) -> _Header | None:
+    first = next((record for record in _records(path) if "cwd" in record), None)
+    return None if first is None or first.get("isSidechain") else _Header(_claude_id(path, first), first["cwd"])
+
+
+def _claude_id(path: Path, record: dict[str, Any]) -> object:
+    """A session that was copied from another may start with the other's id, but its file has its own."""
+    return path.stem if re.fullmatch(r"[0-9a-f-]{36}", path.stem) else record.get("sessionId")
+
+
+def _codex_files() -> Iterator[Path]:
+    for name in ("sessions", "archived_sessions"):
+        yield from (homes.codex_home() / name).rglob("*.jsonl*")
+
+
+def _codex_header(path: Path) -> _Header | None:
+    meta = next(_records(path), {}).get("payload")
+    if not isinstance(meta, dict):
+        return None
+    source = meta.get("source")
+    delegated = meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
+    return None if delegated else _Header(meta.get("id"), meta.get("cwd"))
+
+
+def _pi_files(project: Project | None) -> Iterator[Path]:
+    name = re.sub(r"[/\\:]", "-", str(project.root).removeprefix("/")) if project else ""
+    yield from (homes.pi_home() / "sessions").glob(f"--{glob.escape(name)}*/*.jsonl")
+    if chosen := os.environ.get("PI_CODING_AGENT_SESSION_DIR") or _pi_setting("sessionDir"):
+        yield from ((project.root if project else Path()) / Path(chosen).expanduser()).glob("*.jsonl")
+
+
+def _pi_setting(name: str) -> str | None:
+    with suppress(OSError, ValueError, AttributeError):
+        value = json.loads((homes.pi_home() / "settings.json").read_bytes()).get(name)
+        return value if isinstance(value, str) else None
+    return None
+
+
+def _pi_header(path: Path) -> _Header | None:
+    header = next(_records(path), {})
+    return _Header(header.get("id"), header.get("cwd")) if header.get("type") == "session" else None
+
+
+def _gemini_folders(project: Project | None) -> Iterator[tuple[Path, str | None]]:
+    """Each folder of chats, with the folder that its sessions ran in."""
+    known: dict[str, str] = {}
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        slugs = json.loads((homes.gemini_home() / "projects.json").read_bytes())["projects"]
+        known = {slug: folder for folder, slug in slugs.items()}
+    if project:
+        # Older releases name the folder by the path's hash.
+        known[hashlib.sha256(os.fsencode(project.root)).hexdigest()] = str(project.root)
+    for chats in (homes.gemini_home() / "tmp").glob("*/chats"):
+        folder = known.get(chats.parent.name)
+        with suppress(OSError, ValueError):
+            folder = (chats.parent / ".project_root").read_text(encoding="utf-8").strip()
+        if project is None or project.holds(folder):
+            yield chats, folder
+
+
+def _gemini_header(folder: str | None, path: Path) -> _Header | None:
+    header = json.loads(path.read_bytes()) if path.suffix == ".json" else next(_records(path), {})
+    if not isinstance(header, dict) or header.get("kind") == "subagent":
+        return None
+    return _Header(header.get("sessionId"), folder)
+
+
+def _records(path: Path) -> Iterator[dict[str, Any]]:
+    with _opened(path) as file:
+        while line := file.readline(_LONGEST_LINE):
+            with suppress(ValueError):
+                if isinstance(record := orjson.loads(line), dict):
+                    yield record
+
+
+def _opened(path: Path) -> io.BufferedReader:
+    if path.suffix != ".zst":
+        return path.open("rb")
+    import zstandard
+
+    return io.BufferedReader(zstandard.open(path))
