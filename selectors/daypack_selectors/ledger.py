@@ -4,11 +4,30 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+_USD_DIGITS = 12
+
 
 class Usage(BaseModel, frozen=True):
     input_tokens: int | None = None
     """As the provider reported it, cache reads included. None: not reported."""
     output_tokens: int | None = None
+
+
+class Price(BaseModel, frozen=True):
+    usd_per_million_input_tokens: float
+    source: str
+    date: str
+    """The day on which the source gave this rate."""
+
+    def of(self, usage: Usage) -> "Estimate | None":
+        if usage.input_tokens is None:
+            return None
+        usd = usage.input_tokens * self.usd_per_million_input_tokens / 1e6
+        return Estimate(estimated_usd=round(usd, _USD_DIGITS), **self.model_dump())
+
+
+class Estimate(Price, frozen=True):
+    estimated_usd: float
 
 
 class Exchange(BaseModel, frozen=True):
@@ -26,6 +45,8 @@ class Exchange(BaseModel, frozen=True):
     model: str | None = None
     usage: Usage | None = None
     """None: the peer runs no model."""
+    cost: Estimate | None = None
+    """None: unknown, which is not free."""
 
 
 class Totals(BaseModel, frozen=True):
@@ -37,6 +58,9 @@ class Totals(BaseModel, frozen=True):
     output_tokens: int | None = 0
     complete: bool = True
     """False: some usage is unknown, so the sums are lower bounds."""
+    by_model: dict[str, Usage] = {}
+    estimated_usd: float | None = 0
+    """None: the cost of some request is unknown."""
 
 
 @dataclass
@@ -45,16 +69,32 @@ class Ledger:
 
     def totals(self) -> Totals:
         usages = [exchange.usage for exchange in self.exchanges if exchange.usage is not None]
-        inputs = [usage.input_tokens for usage in usages]
-        outputs = [usage.output_tokens for usage in usages]
+        costs = [exchange.cost.estimated_usd for exchange in self.exchanges if exchange.cost is not None]
+        total = _sum(usages)
         return Totals(
             requests=len(self.exchanges),
             request_bytes=sum(exchange.request_bytes for exchange in self.exchanges),
             response_bytes=sum(exchange.response_bytes for exchange in self.exchanges),
-            input_tokens=_reported(inputs),
-            output_tokens=_reported(outputs),
-            complete=None not in inputs + outputs,
+            input_tokens=total.input_tokens,
+            output_tokens=total.output_tokens,
+            complete=all(None not in (usage.input_tokens, usage.output_tokens) for usage in usages),
+            by_model=self._by_model(),
+            estimated_usd=round(sum(costs), _USD_DIGITS) if len(costs) == len(self.exchanges) else None,
         )
+
+    def _by_model(self) -> dict[str, Usage]:
+        usages: dict[str, list[Usage]] = {}
+        for exchange in self.exchanges:
+            if exchange.usage is not None:
+                usages.setdefault(exchange.model or "unknown", []).append(exchange.usage)
+        return {model: _sum(parts) for model, parts in usages.items()}
+
+
+def _sum(usages: list[Usage]) -> Usage:
+    return Usage(
+        input_tokens=_reported([usage.input_tokens for usage in usages]),
+        output_tokens=_reported([usage.output_tokens for usage in usages]),
+    )
 
 
 def _reported(counts: list[int | None]) -> int | None:

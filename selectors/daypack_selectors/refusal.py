@@ -5,6 +5,36 @@ from typing import Any, Literal
 from daypack_selectors.outgoing import outgoing
 from daypack_selectors.receipt import Receipt
 
+PeerReason = Literal[
+    # Nothing was sent
+    "missing_key",
+    "catalog_too_large",
+    "request_too_large",
+    # No whole answer came
+    "unreachable",
+    "timeout",
+    "response_too_large",
+    # The peer said no
+    "redirected",
+    "key_rejected",
+    "out_of_credit",
+    "content_blocked",
+    "rate_limited",
+    "request_rejected",
+    "peer_overloaded",
+    "peer_failed",
+    # The answer cannot be trusted
+    "bad_response",
+    "wrong_model",
+    "invalid_answer",
+    "invalid_usage",
+    # Sediment
+    "not_granted",
+    "evidence_unavailable",
+    "quarantine_changed",
+    "content_changed",
+]
+
 Reason = Literal[
     # The request
     "invalid_request",
@@ -32,6 +62,8 @@ Reason = Literal[
     "quarantined",
     "overloaded",
     "store_unavailable",
+    "service_unreachable",
+    "internal_error",
     # Experiments
     "invalid_cases",
     "invalid_plan",
@@ -40,8 +72,7 @@ Reason = Literal[
     "preflight_failed",
     "invalid_records",
     "invalid_review",
-    # Outside peers
-    "missing_key",
+    PeerReason,
 ]
 
 
