@@ -1,0 +1,1 @@
+"""One reader for each transcript format, and what the readers share."""

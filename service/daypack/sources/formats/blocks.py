@@ -1,0 +1,86 @@
+"""Message content: a string, or a list of typed blocks. Anthropic, OpenAI and pi name the same blocks differently."""
+
+from typing import Any
+
+from daypack.sources.formats.records import Record, parse_or_keep
+from daypack.sources.formats.transcript import Transcript
+from daypack_selectors.tool_text import value_text
+
+TEXT = frozenset({"text", "input_text", "output_text", "summary_text", "reasoning_text"})
+
+_ATTACHMENTS = frozenset(
+    {"image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "resource"}
+)
+_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
+_OPAQUE = frozenset({"redacted_thinking", "encrypted_content"})
+
+
+def blocks_of(content: Any) -> list[Record]:
+    if isinstance(content, list):
+        return [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [] if content is None else [content]
+
+
+def text_of(content: Any, out: Transcript) -> str:
+    """The text blocks as one text. Other blocks are counted."""
+    if isinstance(content, str):
+        return content
+    texts = []
+    for block in blocks_of(content):
+        if block.get("type", "text") in TEXT:
+            texts.append(block["text"])
+        else:
+            _count(block, out)
+    return "\n".join(texts)
+
+
+def output_of(content: Any, out: Transcript) -> Any:
+    """A tool's output: the text of its blocks, or the JSON value that it returned in their place."""
+    if isinstance(content, str):
+        return content
+    if not content:
+        return ""
+    if not isinstance(content, list) or not all(isinstance(block, dict) and "type" in block for block in content):
+        return content
+    out.skip("attachment", sum(block["type"] in _ATTACHMENTS for block in content))
+    return "\n".join(_output_text(block) for block in content if block["type"] not in _ATTACHMENTS)
+
+
+def read_reply(content: Any, out: Transcript) -> None:
+    """An assistant's message."""
+    for block in blocks_of(content):
+        kind = block.get("type", "text")
+        if kind in TEXT:
+            out.add("assistant", block["text"])
+        elif kind in _CALLS:
+            server = f"{block['server_name']}__" if "server_name" in block else ""
+            out.call(server + block["name"], block.get("input"), block.get("id"))
+        elif kind == "toolCall":
+            out.call(block["name"], parse_or_keep(block.get("arguments")), block.get("id"))
+        elif kind == "thinking":
+            out.add("reasoning", block.get("thinking") or "")
+        elif kind == "refusal":
+            out.add("assistant", block["refusal"])
+        elif kind.endswith("tool_result"):  # of a tool that the provider ran
+            out.result(output_of(block.get("content"), out), block.get("tool_use_id"), failed=is_error(block))
+        else:
+            _count(block, out)
+
+
+def is_error(result: Record) -> bool:
+    return bool(result.get("is_error"))
+
+
+def _output_text(block: Record) -> str:
+    if block["type"] in TEXT:
+        return value_text(block.get("text", ""))
+    return value_text({name: value for name, value in block.items() if not name.startswith("encrypted_")})
+
+
+def _count(block: Record, out: Transcript) -> None:
+    if block["type"] in _ATTACHMENTS:
+        out.skip("attachment")
+    elif block["type"] not in _OPAQUE:
+        out.unknown(f"block/{block['type']}")

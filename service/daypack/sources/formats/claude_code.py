@@ -1,0 +1,185 @@
+"""Claude Code sessions, read in file order."""
+
+from collections import Counter
+from typing import Any
+
+from daypack.sources.formats import claude_text
+from daypack.sources.formats.blocks import blocks_of, read_reply, text_of
+from daypack.sources.formats.claude_tree import Role, Tree
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.tags import inside
+from daypack.sources.formats.transcript import Transcript
+
+_CONVERSATION = ("user", "assistant", "attachment", "system")
+_BOOKKEEPING = frozenset(
+    """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
+    atis-latch attribution-snapshot call-started content-replacement cost-state custom-title declined-call
+    file-history-snapshot last-prompt mode permission-mode pr-link progress result stream_event summary tag
+    task-summary tools-used worktree-state""".split()  # noqa: SIM905
+)
+
+
+class ClaudeCode(Reader):
+    name = "claude-code"
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript)
+        self._tree = Tree()
+        self._side_chain: set[int] = set()
+        self._has_main_chain = False
+        self._queue: list[str] = []
+        """What the user typed while the agent worked, not yet delivered."""
+        self._delivered: Counter[str] = Counter()
+        """Messages taken from the queue in this turn, which an attachment or a prompt may repeat."""
+        self._shell_call: str | None = None
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        kind = record.get("type")
+        if kind in _CONVERSATION:
+            return "uuid" in record or isinstance(record.get("message"), dict)
+        return kind in ("queue-operation", "file-history-snapshot") or (kind == "summary" and "leafUuid" in record)
+
+    def take(self, record: Record) -> None:
+        kind, uuid = record.get("type"), record.get("uuid")
+        if self._tree.number_of(uuid):
+            self.out.skip("repeat")
+            return
+        role: Role = "aside"
+        try:
+            if kind in _CONVERSATION:
+                role = self._conversation(kind, record)
+            elif kind == "queue-operation":
+                self._queue_operation(record)
+            elif kind not in _BOOKKEEPING:
+                self.out.unknown(kind)
+        finally:
+            if uuid:
+                self._tree.add(self.out.number, uuid, record.get("parentUuid") or record.get("logicalParentUuid"), role)
+
+    def finish(self) -> None:
+        if self._has_main_chain:  # Otherwise this is a subagent's own file.
+            self.out.drop(self._side_chain, "subagent")
+        self.out.drop(self._tree.rewound(), "rewound")
+
+    def _conversation(self, kind: str, record: Record) -> Role:
+        self.out.session_id = record.get("sessionId") or record.get("session_id") or self.out.session_id
+        self.out.delegated = bool(record.get("isSidechain") or record.get("parent_tool_use_id"))
+        if self.out.delegated:
+            self._side_chain.add(self.out.number)
+        else:
+            self._has_main_chain = True
+        if kind == "assistant":
+            role = self._assistant(record)
+        elif kind == "user":
+            role = self._user(record)
+        elif kind == "system":
+            role = self._system(record)
+        else:
+            role = self._attachment(record["attachment"])
+        return "aside" if self.out.delegated else role
+
+    def _assistant(self, record: Record) -> Role:
+        message = record["message"]
+        if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+            self.out.skip("injected")
+            return "aside"
+        self._delivered.clear()
+        read_reply(message["content"], self.out)
+        return "reply"
+
+    def _user(self, record: Record) -> Role:
+        role: Role = "aside"
+        said = []
+        for block in blocks_of(record["message"]["content"]):
+            if block.get("type") == "tool_result":
+                claude_text.read_result(record, block, self.out)
+                role = "reply"
+            elif claude_text.is_notice(block.get("text", "")):
+                self.out.skip("injected")
+            else:
+                said.append(block)
+        if said and self._text(record, text_of(said, self.out)) and role == "aside":
+            return "prompt"
+        return role
+
+    def _text(self, record: Record, text: str) -> bool:
+        """Whether the user started a turn with it."""
+        if claude_text.is_summary(record, text):
+            if not record.get("parentUuid"):  # Version 1 wrote no boundary.
+                self.out.compaction()
+            self.out.add("summary", claude_text.summary_in(text))
+        elif text.startswith("<bash-input>"):
+            self._shell_call = f"shell-{self.out.number}"
+            self.out.call("shell", inside(text, "bash-input"), self._shell_call)
+            return True
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            streams = (inside(text, "bash-stdout"), inside(text, "bash-stderr"))
+            self.out.result("\n".join(filter(None, streams)), self._shell_call)
+        elif not _from_person(record):
+            self.out.context(text)
+        elif not self._repeats_queue(text):
+            return not text or claude_text.read_prompt(record, text, self.out)
+        return False
+
+    def _system(self, record: Record) -> Role:
+        if record.get("subtype") == "compact_boundary":
+            kept = (record.get("compactMetadata") or {}).get("preservedSegment") or {}
+            self.out.compaction(self._tree.number_of(kept.get("headUuid")))
+            return "reply"
+        if record.get("content"):
+            self.out.skip("injected")
+        return "aside"
+
+    def _attachment(self, attachment: Record) -> Role:
+        kind = attachment.get("type") or ""
+        if (
+            kind == "queued_command"
+            and attachment.get("commandMode", "prompt") == "prompt"
+            and _from_person(attachment)
+        ):
+            text = text_of(attachment["prompt"], self.out)
+            if text in self._queue:
+                self._queue.remove(text)
+            if not self._repeats_queue(text):
+                claude_text.read_prompt(attachment, text, self.out)
+        elif kind in ("hook_additional_context", "hook_success"):
+            self.out.context(text_of(attachment.get("content"), self.out))
+        else:
+            self.out.skip("injected")
+        return "aside"
+
+    def _queue_operation(self, record: Record) -> None:
+        """Many versions record a message that was typed mid-turn nowhere else: it is enqueued, then removed."""
+        operation, text = record.get("operation"), _queued_text(record.get("content"))
+        if operation == "enqueue":
+            if text and not text.startswith(("/", "<")) and not claude_text.is_notice(text):
+                self._queue.append(text)
+        elif operation == "popAll":  # taken back into the editor
+            self._queue.clear()
+        elif self._queue and (not text or text in self._queue):
+            text = self._queue.pop(self._queue.index(text) if text else 0)
+            # `dequeue` makes it the next prompt. Versions that give a reason write an attachment if it was delivered.
+            if operation == "remove" and "reason" not in record:
+                self.out.delegated = False
+                self._delivered[text] += 1
+                self._tree.attach(self.out.number)
+                claude_text.read_prompt(record, text, self.out)
+
+    def _repeats_queue(self, text: str) -> bool:
+        if repeats := self._delivered[text] > 0:
+            self._delivered[text] -= 1
+            self.out.skip("repeat")
+        return repeats
+
+
+def _from_person(record: Record) -> bool:
+    if record.get("isMeta") or record.get("isSynthetic") or record.get("promptSource") == "system":
+        return False
+    origin = record.get("origin")
+    return not isinstance(origin, dict) or origin.get("kind") in (None, "human")
+
+
+def _queued_text(content: Any) -> str:
+    return "\n".join(block["text"] for block in blocks_of(content) if "text" in block)

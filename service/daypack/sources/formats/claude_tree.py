@@ -1,0 +1,67 @@
+"""Which Claude Code records were rewound. Nothing marks a rewind: the next prompt hangs off an earlier parent.
+
+Walking back from the last record would lose parallel tool results, and everything before a wrong parent. So a
+subtree goes only when its root is a prompt that a later prompt replaced at the same branch point.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["prompt", "reply", "aside"]
+"""An aside, such as an attachment or a progress report, can lie between a branch point and its prompts."""
+
+
+@dataclass(slots=True, eq=False)
+class _Node:
+    number: int
+    parent: "_Node | None"
+    role: Role
+    branch_point: int
+    """The record off which a prompt that follows this one branches."""
+
+
+class Tree:
+    def __init__(self) -> None:
+        self._nodes: list[_Node] = []
+        self._by_uuid: dict[str, _Node] = {}
+        self._prompt_at: dict[int, _Node] = {}
+        self._replaced: set[_Node] = set()
+        self._prompts: list[_Node] = []
+
+    def number_of(self, uuid: str | None) -> int | None:
+        return node.number if uuid and (node := self._by_uuid.get(uuid)) else None
+
+    def add(self, number: int, uuid: str, parent_uuid: str | None, role: Role) -> None:
+        parent = self._by_uuid.get(parent_uuid) if parent_uuid else None
+        node = _Node(number, parent, role, parent.branch_point if parent and role == "aside" else number)
+        if role == "prompt":
+            if parent:
+                if earlier := self._prompt_at.get(parent.branch_point):
+                    self._replaced.add(earlier)
+                self._prompt_at[parent.branch_point] = node
+            elif parent_uuid is None and self._only_prompt_was_answered():
+                self._replaced.add(self._prompts[0])
+            self._prompts.append(node)
+        self._nodes.append(node)
+        self._by_uuid[uuid] = node
+
+    def attach(self, number: int) -> None:
+        """A record without a uuid shares the fate of the one before it."""
+        if self._nodes:
+            self._nodes.append(_Node(number, self._nodes[-1], "aside", number))
+
+    def rewound(self) -> set[int]:
+        replaced = set(self._replaced)
+        # Whatever the last reply descends from is in use, as when a second terminal carries an older branch on.
+        live = next((node for node in reversed(self._nodes) if node.role != "aside"), None)
+        while live and replaced:
+            replaced.discard(live)
+            live = live.parent
+        for node in self._nodes if replaced else ():
+            if node.parent in replaced:
+                replaced.add(node)
+        return {node.number for node in replaced}
+
+    def _only_prompt_was_answered(self) -> bool:
+        """A second root replaces the first prompt. After several prompts it is likelier a parent lost on resume."""
+        return len(self._prompts) == 1 and self._prompts[0].parent is None and self._nodes[-1].parent is not None

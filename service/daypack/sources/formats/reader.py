@@ -1,0 +1,29 @@
+"""What a format's reader is."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.transcript import Transcript
+
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+"""What a reader raises on a record of the wrong shape. Checking every field first would double the reading time."""
+
+
+class Reader(ABC):
+    name: ClassVar[str]
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.out = transcript
+
+    @staticmethod
+    @abstractmethod
+    def recognises(record: Record) -> bool:
+        """Whether only this format has such a record."""
+
+    @abstractmethod
+    def take(self, record: Record) -> None:
+        """Write the next record's occurrences to the transcript."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Settle what only the end of the file shows, such as which turns were rewound."""

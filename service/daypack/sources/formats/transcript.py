@@ -1,0 +1,147 @@
+"""What every reader writes to: it numbers occurrences, takes envelopes out and keeps the counts."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple
+
+from daypack.sources.formats.tags import Tags
+from daypack_selectors.envelope import Envelope, cut_out
+from daypack_selectors.history import History, Kind, Occurrence, Reading
+from daypack_selectors.tool_text import call_text, note_text, value_text
+
+Skipped = Literal[
+    "system_prompt",
+    "injected",  # written by the harness, a hook or an extension
+    "attachment",  # an image, or other content that is not text
+    "subagent",  # a side chain, or the prompt that a parent model gave its subagent
+    "rewound",
+    "excluded",  # the user or an extension kept it from the model
+    "repeat",
+]
+
+_CHECKPOINT = re.compile(r"(?:.*daypack.*[\W_])?checkpoint", re.IGNORECASE)
+_MAX_UNKNOWN_TYPES = 32
+
+
+class _Compaction(NamedTuple):
+    kept_from: int
+    """The first record that stayed in the agent's context."""
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.number = 0
+        """The record being read."""
+        self.session_id: str | None = None
+        self.delegated = False
+        """The prompts being read were written by a parent model."""
+        self.unreadable = 0
+        self.warnings: list[str] = []
+        self._part = 0
+        self._entries: list[tuple[int, Occurrence | Envelope | _Compaction]] = []
+        self._skipped: Counter[str] = Counter()
+        self._unknown: Counter[str] = Counter()
+
+    def begin(self, number: int) -> None:
+        self.number, self._part = number, 0
+
+    def add(self, kind: Kind, text: str) -> None:
+        if text.strip():
+            self._entries.append((self.number, Occurrence(self.next_ref(), kind, text)))
+
+    def user(self, text: str, injected: Tags | None = None, *, call_id: str | None = None) -> bool:
+        """Add what a person wrote in `text`, if anything. `call_id` names the call that it answers or refuses."""
+        text = self.without_envelopes(text)
+        if injected:
+            text, blocks = injected.cut(text)
+            self.skip("injected", blocks)
+        if not text.strip():
+            return False
+        if self.delegated:
+            self.skip("subagent")
+        else:
+            self._entries.append((self.number, Occurrence(self.next_ref(), "user", text, call_id=call_id)))
+        return True
+
+    def context(self, text: str, cause: Skipped = "injected") -> None:
+        """Text that is not conversation, but by which an envelope may have come."""
+        if self.without_envelopes(text):
+            self.skip(cause)
+
+    def call(self, tool: str, arguments: Any, call_id: str | None = None) -> None:
+        if tool.endswith("checkpoint") and _CHECKPOINT.fullmatch(tool) and (note := note_text(arguments)):
+            self.add("note", note)
+            return
+        call = Occurrence(self.next_ref(), "tool_call", call_text(tool, arguments), tool, _id(call_id), data=arguments)
+        self._entries.append((self.number, call))
+
+    def result(self, output: Any, call_id: str | None = None, *, failed: bool = False) -> None:
+        text, data = (output, None) if isinstance(output, str) else (value_text(output), output)
+        result = Occurrence(self.next_ref(), "tool_result", text, None, _id(call_id), failed, data)
+        self._entries.append((self.number, result))
+
+    def shell(self, command: str, output: str, *, failed: bool = False) -> None:
+        """A command that the user ran."""
+        call_id = f"shell-{self.number}"
+        self.call("shell", command, call_id)
+        self.result(output, call_id, failed=failed)
+
+    def compaction(self, kept_from: int | None = None) -> None:
+        self._entries.append((self.number, _Compaction(kept_from or self.number)))
+
+    def skip(self, cause: Skipped, count: int = 1) -> None:
+        if count:
+            self._skipped[cause] += count
+
+    def unknown(self, record_type: object) -> None:
+        # The name goes into the receipt, so it must be a name and not history text.
+        name = str(record_type)
+        named = record_type and re.fullmatch(r"[A-Za-z$][A-Za-z_./$-]{0,47}\d{0,3}", name)
+        listed = name in self._unknown or len(self._unknown) < _MAX_UNKNOWN_TYPES
+        self._unknown[name if named and listed else "other"] += 1
+
+    def next_ref(self) -> str:
+        self._part += 1
+        return str(self.number) if self._part == 1 else f"{self.number}.{self._part}"
+
+    def drop(self, records: Container[int], cause: Skipped) -> None:
+        self._count_dropped((entry for number, entry in self._entries if number in records), cause)
+        self._entries = [pair for pair in self._entries if pair[0] not in records]
+
+    def drop_from(self, record: int, cause: Skipped) -> None:
+        while self._entries and self._entries[-1][0] >= record:
+            self._count_dropped([self._entries.pop()[1]], cause)
+
+    def history(self, format_name: str) -> History:
+        entries = sorted(self._entries, key=itemgetter(0))
+        kept_from = max((entry.kept_from for _, entry in entries if isinstance(entry, _Compaction)), default=0)
+        session_id = self.session_id if isinstance(self.session_id, str) else None
+        reading = Reading(
+            format=format_name,
+            session_id=session_id,
+            skipped=dict(sorted(self._skipped.items())),
+            unreadable_lines=self.unreadable,
+            unknown_records=dict(sorted(self._unknown.items())),
+            warnings=tuple(self.warnings),
+        )
+        return History(
+            [entry for _, entry in entries if isinstance(entry, Occurrence)],
+            session_ids=(session_id,) if session_id else (),
+            readings=(reading,),
+            received=tuple(dict.fromkeys(entry for _, entry in entries if isinstance(entry, Envelope))),
+            compacted=sum(number < kept_from and isinstance(entry, Occurrence) for number, entry in entries),
+        )
+
+    def without_envelopes(self, text: str) -> str:
+        text, envelopes = cut_out(text)
+        self._entries.extend((self.number, envelope) for envelope in envelopes)
+        return text
+
+    def _count_dropped(self, entries: Iterable[object], cause: Skipped) -> None:
+        self.skip(cause, sum(isinstance(entry, Occurrence) for entry in entries))
+
+
+def _id(call_id: object) -> str | None:
+    return None if call_id is None else str(call_id)
