@@ -1,0 +1,186 @@
+"""A comparison as a report."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from daypack.compare.results import Cause, Comparison, Family, Figures
+from daypack.compare.side_by_side import side_by_side
+from daypack.compare.wording import CAUSES, WORDS, counted, spoken, verdict
+from daypack.report import (
+    BarChart,
+    Block,
+    Cell,
+    Command,
+    Details,
+    Document,
+    Headline,
+    Headlines,
+    LineChart,
+    Note,
+    Point,
+    Section,
+    Series,
+    Table,
+    with_interval,
+)
+from daypack.statistics import Estimate
+from daypack_selectors.ledger import Totals
+
+_REFUSED = Cell("refused", "bad")
+_EXAMPLE_CHARACTERS = 120
+
+
+def document(comparison: Comparison) -> Document:
+    words, first, at = WORDS[comparison.measure], comparison.results[0], f"at {comparison.main_budget:,} bytes"
+    counts = [counted(first.cases, "case"), counted(first.needs, "need"), counted(comparison.sessions, "session")]
+    method = Note(words.method, "warning" if comparison.measure == "proxy" else "quiet")
+    glance: list[Block] = [_headlines(comparison), recall_chart(comparison), _kinds_chart(comparison)]
+    sections = [
+        Section("At a glance", glance, page_only=True),
+        Section("Results", [method, _results(comparison), *_caveats(comparison)]),
+        Section("Paired differences", list(_differences(comparison))),
+        Section(f"By kind {at}", [_kinds(comparison)]),
+        Section(f"Cost {at}", [_costs(comparison)]),
+        Section(f"Misses {at}", list(_misses(comparison))),
+        Section("Envelopes", list(side_by_side(comparison)), page_only=True),
+    ]
+    return Document(words.title, ", ".join(counts), [section for section in sections if section.blocks])
+
+
+def recall_chart(comparison: Comparison) -> LineChart:
+    met = WORDS[comparison.measure].met
+    series = [Series(arm, [_point(row) for row in comparison.results if row.arm == arm]) for arm in comparison.arms]
+    return LineChart(f"{met} against budget", comparison.budgets, series, "Budget (bytes)", met, shares=True)
+
+
+def _point(row: Figures) -> Point | None:
+    return None if row.recall is None else Point(row.recall, *(row.recall_interval or ()))
+
+
+def _main(comparison: Comparison) -> list[Figures]:
+    return [row for row in comparison.results if row.budget == comparison.main_budget]
+
+
+def _share(share: float | None) -> str | Cell:
+    return _REFUSED if share is None else f"{share:.3f}"
+
+
+def _headlines(comparison: Comparison) -> Headlines:
+    note = f"{WORDS[comparison.measure].met.lower()} at {comparison.main_budget:,} bytes"
+    return Headlines(
+        [
+            Headline(row.arm, "refused", ", ".join(row.refusals))
+            if row.recall is None
+            else Headline(row.arm, f"{row.recall:.3f}", note)
+            for row in _main(comparison)
+        ]
+    )
+
+
+def _results(comparison: Comparison) -> Table:
+    words = WORDS[comparison.measure]
+    rows: list[list[str | Cell]] = []
+    for row in comparison.results:
+        interval = "{:.3f} to {:.3f}".format(*row.recall_interval) if row.recall_interval else "n/a"
+        stale = Cell("n/a", "quiet") if row.stale is None else Cell(str(row.stale), "bad" if row.stale else "plain")
+        budget = f"{row.budget:,}" if row.arm == comparison.arms[0] else ""
+        name = f"{row.arm} *" if row.overruns or row.failures else row.arm
+        rows.append([budget, name, _share(row.recall), Cell(interval, "quiet"), _share(row.complete), stale])
+    return Table(["Budget", "Arm", words.met, "95% interval", words.complete, "Stale"], rows, text_columns=2)
+
+
+def _caveats(comparison: Comparison) -> Iterator[Note]:
+    for arm in comparison.arms:
+        rows = [row for row in comparison.results if row.arm == arm]
+        packs = sum(row.cases for row in rows)
+        if overruns := sum(row.overruns for row in rows):
+            yield Note(
+                f"* {arm} overran the budget in {overruns:,} of {counted(packs, 'pack')}, and only the bytes within it "
+                f"are scored. Read whole, its envelopes score {rows[0].recall_without_budget}.",
+                "warning",
+            )
+        refusals = [t.refusal for case in comparison.cases for t in case.trials if t.arm == arm and t.refusal]
+        for reason, refusal in {refusal.reason: refusal for refusal in reversed(refusals)}.items():
+            count = sum(row.refusals.get(reason, 0) for row in rows)
+            scored = "" if all(row.recall is None for row in rows) else ", whose needs count as missed"
+            yield Note(
+                f"* {arm} refused {count:,} of {counted(packs, 'pack')}{scored} ({reason}): {refusal.detail}", "bad"
+            )
+    yield from (Note(warning, "warning") for warning in comparison.warnings)
+
+
+def _differences(comparison: Comparison) -> Iterator[Block]:
+    words = WORDS[comparison.measure]
+    rows = [
+        [f"{found.budget:,}", f"{found.arm} - {found.baseline}", _signed(found.recall), _signed(found.complete)]
+        for found in comparison.differences
+    ]
+    if rows:
+        yield Note("On the same cases, with 95% intervals from resampling whole sessions.", "quiet")
+        yield Table(["Budget", "Arms", words.met, words.complete], rows, text_columns=2)
+
+
+def _signed(estimate: Estimate | None) -> str | Cell:
+    text = with_interval(estimate, "+.2f")
+    return Cell(text, "good" if estimate.value > 0 else "bad") if estimate and estimate.excludes_zero else text
+
+
+def _kinds(comparison: Comparison) -> Table:
+    headings = [f"{spoken(kind)} ({share.needs:,})" for kind, share in comparison.results[0].by_kind.items()]
+    rows = [[row.arm, *(_share(share.recall) for share in row.by_kind.values())] for row in _main(comparison)]
+    return Table(["Arm", *headings], rows, WORDS[comparison.measure].met)
+
+
+def _kinds_chart(comparison: Comparison) -> BarChart:
+    met = WORDS[comparison.measure].met
+    series = [
+        Series(row.arm, [None if share.recall is None else Point(share.recall) for share in row.by_kind.values()])
+        for row in _main(comparison)
+    ]
+    kinds = [spoken(kind) for kind in comparison.results[0].by_kind]
+    return BarChart(f"{met} by kind at {comparison.main_budget:,} bytes", kinds, series, met, shares=True)
+
+
+def _costs(comparison: Comparison) -> Table:
+    rows = [
+        [
+            row.arm,
+            "n/a" if row.mean_bytes is None else f"{row.mean_bytes:,}",
+            "n/a" if row.median_seconds is None else f"{row.median_seconds * 1000:,.1f}",
+            f"{row.usage.requests:,}",
+            _tokens(row.usage.input_tokens, row.usage),
+            _tokens(row.usage.output_tokens, row.usage),
+        ]
+        for row in _main(comparison)
+    ]
+    return Table(["Arm", "Mean bytes", "Median ms", "Requests", "Selector tokens in", "Tokens out"], rows)
+
+
+def _tokens(count: int | None, usage: Totals) -> str:
+    return "unknown" if count is None else f"{count:,}" if usage.complete else f"at least {count:,}"
+
+
+def _misses(comparison: Comparison) -> Iterator[Block]:
+    main = [family for family in comparison.families if family.budget == comparison.main_budget]
+    sizes = {(family.arm, family.cause): family.needs for family in main}
+    causes = [cause for cause in get_args(Cause) if any(family.cause == cause for family in main)]
+    if main:
+        rows = [[arm, *(f"{sizes.get((arm, cause), 0):,}" for cause in causes)] for arm in comparison.arms]
+        yield Table(["Arm", *map(spoken, causes)], rows)
+        yield Note("\n".join(f"{spoken(cause).capitalize()}: {CAUSES[cause]}" for cause in causes), "quiet")
+        yield from (block for family in main for block in _family(family))
+    else:
+        yield Note("Nothing was missed.", "good")
+    for budget in comparison.budgets:
+        blocks = [block for family in comparison.families if family.budget == budget for block in _family(family)]
+        if blocks and budget != comparison.main_budget:
+            yield Details(f"Misses at {budget:,} bytes", blocks)
+
+
+def _family(family: Family) -> tuple[Note, Command]:
+    kinds = ", ".join(f"{spoken(kind)} {count:,}" for kind, count in family.by_kind.items())
+    example = " ".join(family.example.why.split())
+    example = example if len(example) <= _EXAMPLE_CHARACTERS else f"{example[:_EXAMPLE_CHARACTERS]}…"
+    size = f"{counted(family.needs, 'need')} in {counted(len(family.cases), 'case')}"
+    text = f'{family.arm}, {spoken(family.cause)}: {size} ({kinds}). Such as "{example}": {verdict(family.example)}.'
+    return Note(text), Command(family.replay)

@@ -1,0 +1,97 @@
+"""Cases without labels: the paths and identifiers that an agent went on to use stand in for what it needed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, takewhile
+from typing import Any
+
+from daypack.compare.cases import Case, Need, ProxyKind, Quote, letters
+from daypack.sources.labels import split_ref
+from daypack_selectors.history import History, Occurrence
+from daypack_selectors.outgoing import outgoing
+
+MAX_CUTS = 12
+"""For each session, spread evenly over its turns."""
+MAX_NEEDS = 12
+
+# Shorter names turn up inside other words once punctuation is ignored.
+_FEWEST_LETTERS = 7
+_NAME = re.compile(r"[\w./\\-]+")
+_FILE = re.compile(r".*\w[/\\].*\.[A-Za-z]\w{0,7}|[\w-]+(?:\.test|\.spec)?\.(?:[a-z]{1,3}|json|toml|yaml|html|java)")
+_COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z][a-z]")
+_LONGEST_NAME = 256
+
+
+def proxy_cases(history: History, name: str, only: str | None = None) -> Iterator[tuple[History, Case]]:
+    """Each case with the history before it. `only` picks one by id, however the session has grown since."""
+    occurrences = history.occurrences
+    ids = {position: f"{name}@{occurrences[position].ref}" for position in _turn_starts(occurrences)}
+    starts = [position for position in ids if ids[position] == only] if only else _spread(list(ids))
+    known: list[str] = []
+    for start in starts:
+        known += [letters(item.text) for item in occurrences[len(known) : start]]
+        readable = "\n".join(text for text, item in zip(known, occurrences, strict=False) if item.kind != "reasoning")
+        said = list(takewhile(lambda item: item.kind == "user", occurrences[start:]))
+        task = "\n\n".join(item.text for item in said)
+        turn = list(takewhile(lambda item: item.kind != "user", occurrences[start + len(said) :]))
+        if needs := list(islice(_recalled(turn, task, readable), MAX_NEEDS)):
+            compacted = history.compacted if history.compacted <= start else 0
+            cut = replace(history, occurrences=occurrences[:start], compacted=compacted)
+            yield cut, Case(id=ids[start], task=outgoing(task, mask=False).text, needs=needs)
+
+
+def _turn_starts(occurrences: Sequence[Occurrence]) -> list[int]:
+    """Where the user spoke and the agent answered. The turns of an earlier session belong to that session."""
+    return [
+        position
+        for position, item in enumerate(occurrences)
+        if item.kind == "user"
+        and 0 < position < len(occurrences) - 1
+        and occurrences[position - 1].kind != "user"
+        and split_ref(item.ref)[0] is None
+    ]
+
+
+def _spread(positions: list[int]) -> list[int]:
+    if len(positions) <= MAX_CUTS:
+        return positions
+    return [positions[(step + 1) * len(positions) // MAX_CUTS - 1] for step in range(MAX_CUTS)]
+
+
+def _recalled(turn: Sequence[Occurrence], task: str, earlier: str) -> Iterator[Need]:
+    """Names from before the cut that the agent used before the task or a new result could remind it."""
+    at_hand = letters(task)
+    for occurrence in turn:
+        if occurrence.kind in ("assistant", "tool_call"):
+            for kind, name in _names(_chosen_words(occurrence)):
+                bare = letters(name)
+                if len(bare) >= _FEWEST_LETTERS and bare not in at_hand and bare in earlier:
+                    at_hand += f"\n{bare}"
+                    yield Need(kind=kind, why=name, any_of=[Quote(quote=name)])
+        elif occurrence.kind != "reasoning":
+            at_hand += f"\n{letters(occurrence.text)}"
+
+
+def _chosen_words(occurrence: Occurrence) -> str:
+    """A tool's name and its parameters' names come from its schema, not from the history."""
+    if occurrence.data is not None:
+        return outgoing("\n".join(_strings(occurrence.data))).text
+    return outgoing(occurrence.text.removeprefix(occurrence.tool or "")).text
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _names(text: str) -> Iterator[tuple[ProxyKind, str]]:
+    for word in dict.fromkeys(found.strip("./\\-") for found in _NAME.findall(text) if len(found) <= _LONGEST_NAME):
+        if _FILE.fullmatch(word):
+            # The folder and the name, which an absolute and a relative path have in common.
+            yield "path", "/".join(re.split(r"[/\\]+", word)[-2:])
+        elif not re.search(r"[/\\]", word):
+            yield from (("identifier", part) for part in re.findall(r"\w+", word) if _COMPOUND.search(part))
