@@ -1,0 +1,81 @@
+"""The routes, put together behind the gate."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from anyio.to_thread import current_default_thread_limiter
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from daypack.api.call import Service
+from daypack.api.gate import Gate
+from daypack.api.problems import PROBLEM_JSON, BadHttp
+from daypack.api.routes import admin, envelopes, operations, receipts, sessions
+from daypack.store.records import Problem
+from daypack_selectors.refusal import Refusal
+
+_DESCRIPTION = (
+    "Packs a coding agent's old session into a small verbatim envelope for the next one. "
+    "Every failure is an RFC 9457 problem with a `reason`, a `detail` and a `receipt`."
+)
+_SPARE_THREADS = 8
+
+
+def create_app(service: Service, *, on_loopback: bool) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # Requests that wait for a selector must leave threads for the others, and for health checks.
+        current_default_thread_limiter().total_tokens = service.settings.max_requests + _SPARE_THREADS
+        with service.upkeep.running():
+            yield
+
+    app = FastAPIOffline(
+        title="Daypack",
+        description=_DESCRIPTION,
+        version=version("daypack"),
+        redoc_url=None,
+        lifespan=lifespan,
+        redirect_slashes=False,
+        responses={"default": {"model": Problem, "description": "A refusal"}},
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0},
+        exception_handlers={HTTPException: _refuse_route, RequestValidationError: _refuse_input},
+    )
+    for routes in (envelopes, sessions, receipts, admin, operations):
+        app.include_router(routes.router)
+    app.add_middleware(Gate, service=service, on_loopback=on_loopback)
+    _describe_gate(app.openapi())
+    return app
+
+
+def _describe_gate(schema: dict[str, Any]) -> None:
+    """What the gate adds to every route, which FastAPI cannot see."""
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"token": []}, {}]
+    for path in schema["paths"].values():
+        for operation in path.values():
+            refusal = operation["responses"]["default"]
+            refusal["content"] = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+
+
+async def _refuse_route(request: Request, error: HTTPException) -> NoReturn:
+    if error.status_code == 404:
+        raise Refusal("not_found", "There is no such route. /docs lists them.")
+    headers = error.headers
+    # Starlette names only the first of a path's methods.
+    if methods := request.app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None)):
+        headers = {"Allow": ", ".join(methods).upper()}
+    raise BadHttp(error.status_code, f"{error.detail}.", headers)
+
+
+async def _refuse_input(request: Request, error: RequestValidationError) -> NoReturn:
+    # The offending value is not repeated: it may be history text, and the detail is stored.
+    faults = [
+        f"{'.'.join(str(step)[:40] for step in fault['loc'])}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in error.errors()[:3]
+    ]
+    raise Refusal("invalid_request", f"{'; '.join(faults)}.")

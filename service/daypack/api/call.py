@@ -1,0 +1,90 @@
+"""One request: who makes it, what they may do, and what the log will say of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from daypack.api.cache import HistoryCache, Version
+from daypack.api.metrics import Metrics
+from daypack.api.settings import Settings
+from daypack.api.upkeep import Upkeep
+from daypack.store import quarantines, receipts, sessions
+from daypack.store.database import Database
+from daypack.store.quarantines import WHOLE_SESSION, Mark
+from daypack.store.records import Access, Grant, StoredReceipt
+from daypack_selectors.receipt import Receipt
+from daypack_selectors.refusal import Reason, Refusal
+
+
+class Service:
+    """What all requests share."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.database_url)
+        self.metrics = Metrics()
+        self.cache = HistoryCache(self.database, self.metrics, settings.cache_mib * 2**20)
+        self.upkeep = Upkeep(settings, self.database, self.cache)
+
+
+class Caller(NamedTuple):
+    id: str
+    grant: Grant | None
+    """None: the admin, who may do anything."""
+
+    def may(self, access: Access, session_id: str | None = None) -> bool:
+        grant = self.grant
+        return grant is None or (access in grant.access and (session_id is None or grant.covers(session_id)))
+
+
+ADMIN = Caller("admin", None)
+STRANGER = Caller("anonymous", Grant(access=[]))
+
+
+@dataclass
+class Call:
+    service: Service
+    caller: Caller = STRANGER
+    session_id: str | None = None
+    receipt_id: str | None = None
+    reason: Reason | None = None
+
+    def require(self, session_id: str | None, *either: Access) -> None:
+        """Asks the database nothing, so the answer cannot tell whether the session exists."""
+        if not any(self.caller.may(access, session_id) for access in either):
+            raise Refusal(
+                "forbidden", f"This token may not {' or '.join(either)} {'that session' if session_id else 'at all'}."
+            )
+        self.session_id = session_id
+
+    def enter(self, connection: Connection, session_id: str, *either: Access) -> frozenset[Mark]:
+        """Check the grant and the quarantine, and return what is hidden inside the session."""
+        self.require(session_id, *either)
+        hidden = quarantines.marks(connection, session_id)
+        if WHOLE_SESSION in hidden:
+            raise Refusal("quarantined", f"The session {session_id} is quarantined.")
+        return hidden
+
+    def readable(self, session_id: str) -> Version:
+        with self.service.database.reading() as connection:
+            hidden = self.enter(connection, session_id, "read")
+            return Version(session_id, sessions.get(connection, session_id).revision, hidden)
+
+    @contextmanager
+    def recording(self, receipt: Receipt) -> Iterator[Connection]:
+        """A transaction in which to `record`. If it fails no envelope leaves, but the refusal tells what was spent."""
+        try:
+            with self.service.database.writing() as connection:
+                yield connection
+        except Refusal as refusal:
+            refusal.receipt = Receipt(arm=receipt.arm, outcome="refused", ledger=receipt.ledger, totals=receipt.totals)
+            raise
+
+    def record(self, connection: Connection, receipt: StoredReceipt) -> StoredReceipt:
+        saved = receipts.save(connection, self.caller.id, receipt.model_copy(update={"session_id": self.session_id}))
+        self.receipt_id, self.reason = saved.id, saved.reason
+        self.service.metrics.count(saved)
+        return saved

@@ -1,0 +1,71 @@
+"""What routes take from a request."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+from daypack.api import examples
+from daypack.api.call import ADMIN, Call
+from daypack.api.problems import BadHttp
+from daypack.sources.formats.records import parse_json
+from daypack.store.records import SESSION_ID
+from daypack_selectors.refusal import Refusal
+
+
+async def _call(request: Request) -> Call:
+    call: Call = request.state.call
+    return call
+
+
+async def _admin_call(request: Request) -> Call:
+    call = await _call(request)
+    if call.caller is not ADMIN:
+        raise Refusal("forbidden", "Only the admin token may do this.")
+    return call
+
+
+async def _body(request: Request) -> bytes:
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise BadHttp(415, "Send the body as it is, with no Content-Encoding.")
+    return await request.body()
+
+
+ThisCall = Annotated[Call, Depends(_call)]
+AdminCall = Annotated[Call, Depends(_admin_call)]
+RawBody = Annotated[bytes, Depends(_body)]
+SessionInPath = Annotated[str, Path(pattern=SESSION_ID, openapi_examples=examples.only(examples.SESSION_ID))]
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=_Route)
+
+
+class _JsonRequest(Request):
+    """Its JSON is parsed off the event loop, as a transcript's is, and a failure is a refusal."""
+
+    async def parse(self) -> None:
+        # A page can post text/plain across origins unasked, but not application/json.
+        if self.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise BadHttp(415, "Send the body with the header `Content-Type: application/json`.")
+        try:
+            self._parsed = await run_in_threadpool(parse_json, await _body(self))
+        except ValueError:
+            raise BadHttp(400, "The body is not JSON in UTF-8.") from None
+
+    async def json(self) -> Any:
+        return self._parsed
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_json(request: Request) -> Response:
+            parsed = _JsonRequest(request.scope, request.receive)
+            await parsed.parse()
+            return await handle(parsed)
+
+        return handle_json if self.body_field else handle

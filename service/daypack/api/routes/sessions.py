@@ -1,0 +1,105 @@
+"""Stored sessions. No route gives a transcript back raw: it would be neither masked nor quarantined."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from daypack.api import examples
+from daypack.api.call import ADMIN
+from daypack.api.inputs import RawBody, SessionInPath, ThisCall, new_router
+from daypack.handoff.paging import DEFAULT_HITS, DEFAULT_PAGE_BYTES, Page, read_history, search_history
+from daypack.sources.limits import MAX_SESSION_BYTES
+from daypack.sources.reading import read_bytes
+from daypack.store import sessions
+from daypack.store.records import Name, Session, SessionId, SessionList
+
+router = new_router("Sessions")
+
+
+@router.put(
+    "/sessions/{session_id}",
+    openapi_extra=examples.text_body(examples.TRANSCRIPT),
+    responses={201: {"model": Session, "description": "Created"}},
+)
+def put_session(call: ThisCall, session_id: SessionInPath, transcript: RawBody, response: Response) -> Session:
+    """Store a transcript, sent as the raw body, in place of any with this id. One that cannot be read is refused."""
+    call.require(session_id, "write")
+    read_bytes(transcript)
+    with call.service.database.writing() as connection:
+        call.enter(connection, session_id, "write")
+        session = sessions.put(connection, session_id, transcript)
+    call.service.upkeep.note_write(session)
+    response.status_code = 201 if session.created_at == session.updated_at else 200
+    return session
+
+
+@router.patch("/sessions/{session_id}", openapi_extra=examples.text_body(examples.APPENDED))
+def append_to_session(
+    call: ThisCall,
+    session_id: SessionInPath,
+    offset: Annotated[int, Query(ge=0, le=MAX_SESSION_BYTES, openapi_examples=examples.only(len(examples.TRANSCRIPT)))],
+    data: RawBody,
+) -> Session:
+    """Append the raw body at `offset`, the session's size in bytes. Repeating an append changes nothing."""
+    with call.service.database.writing() as connection:
+        call.enter(connection, session_id, "write")
+        session = sessions.append(connection, session_id, offset, data)
+    call.service.upkeep.note_write(session)
+    return session
+
+
+@router.get("/sessions")
+def list_sessions(
+    call: ThisCall,
+    prefix: SessionId | None = None,
+    after: SessionId | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> SessionList:
+    """The sessions that the token covers, by id."""
+    call.require(None, "read", "write")
+    with call.service.database.reading() as connection:
+        found = sessions.listed(connection, call.caller.grant, prefix or "", after or "", limit + 1)
+    return SessionList(sessions=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+
+
+@router.get("/sessions/{session_id}")
+def describe_session(call: ThisCall, session_id: SessionInPath) -> Session:
+    """Its size, checksum and times."""
+    with call.service.database.reading() as connection:
+        call.enter(connection, session_id, "read", "write")
+        return sessions.get(connection, session_id)
+
+
+@router.get("/sessions/{session_id}/search")
+def search_session(
+    call: ThisCall,
+    session_id: SessionInPath,
+    query: Annotated[str, Query(openapi_examples=examples.only("cents"))],
+    limit: int = DEFAULT_HITS,
+    budget_bytes: int = DEFAULT_PAGE_BYTES,
+) -> Page:
+    """The best matches, best first. A long one is an excerpt."""
+    return search_history(call.service.cache.get(call.readable(session_id)).history, query, limit, budget_bytes)
+
+
+@router.get("/sessions/{session_id}/occurrences")
+def read_occurrences(
+    call: ThisCall,
+    session_id: SessionInPath,
+    ref: Annotated[list[Name], Query(openapi_examples=examples.only(["1"]))],
+    offset: int = 0,
+    budget_bytes: int = DEFAULT_PAGE_BYTES,
+) -> Page:
+    """The first ref from byte `offset` on, as far as the budget goes, then each other ref that fits whole."""
+    return read_history(call.service.cache.get(call.readable(session_id)).history, ref, offset, budget_bytes)
+
+
+@router.delete("/sessions/{session_id}", status_code=204)
+def delete_session(call: ThisCall, session_id: SessionInPath) -> None:
+    """Delete the transcript. Its receipts and quarantines stay. Only the admin may delete a quarantined session."""
+    call.require(session_id, "write")
+    with call.service.database.writing() as connection:
+        if call.caller is not ADMIN:
+            call.enter(connection, session_id, "write")
+        sessions.remove(connection, session_id)
+    call.service.cache.forget(session_id)

@@ -1,0 +1,92 @@
+"""From a request for an envelope to its answer and its stored receipt."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
+
+from daypack.api.cache import Loaded, Version
+from daypack.api.call import Call
+from daypack.sources.lineage import join
+from daypack.sources.reading import read_bytes, read_messages
+from daypack.store import replays
+from daypack.store.records import PRINTABLE, Name, Packed, SessionId, StoredReceipt
+from daypack.store.replays import Answer, Key
+from daypack_selectors.arms import ARMS
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, pack
+from daypack_selectors.refusal import Refusal
+
+ArmName = Annotated[str, Field(pattern=PRINTABLE, json_schema_extra={"enum": list(ARMS)})]
+
+
+class Source(BaseModel, frozen=True, extra="forbid", json_schema_extra={"minProperties": 1, "maxProperties": 1}):
+    """Exactly one of these. None is ever taken for a path or a URL."""
+
+    messages: list[Any] | None = Field(default=None, description="An OpenAI or Anthropic message list.")
+    transcript: str | None = Field(default=None, description="The text of a session file.")
+    session_id: SessionId | None = Field(default=None, description="A stored session.")
+    sediment_session_id: Name | None = Field(default=None, description="A session in the service's Sediment.")
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError("give exactly one of messages, transcript, session_id and sediment_session_id")
+        return self
+
+
+class EnvelopeRequest(BaseModel, frozen=True, extra="forbid"):
+    task: str | None = Field(default=None, description="What the fresh agent will be asked. Default: carry on.")
+    history: Source
+    arm: ArmName = DEFAULT_ARM
+    budget_bytes: StrictInt = DEFAULT_BUDGET
+    max_items: StrictInt | None = None
+    fallback: ArmName | None = Field(default=None, description="Packs if the first arm refuses.")
+    mask: StrictBool = Field(default=True, description="False leaves credentials in history sent with the request.")
+
+
+def authorise(call: Call, request: EnvelopeRequest) -> Version | None:
+    """Check that the caller may have this history. If it is a stored session, return its present version."""
+    source, grant = request.history, call.caller.grant
+    if not request.mask and (source.session_id or source.sediment_session_id):
+        raise Refusal("forbidden", "Credentials are always masked in history that the service holds or fetches.")
+    if source.session_id:
+        return call.readable(source.session_id)
+    call.require(None, "read")
+    if source.sediment_session_id and grant and source.sediment_session_id not in grant.sediment_sessions:
+        raise Refusal("forbidden", "This token may not read that Sediment session.")
+    return None
+
+
+def load(call: Call, source: Source, stored: Version | None) -> Loaded:
+    if stored:
+        return call.service.cache.get(stored)
+    if source.sediment_session_id:
+        from daypack.sources.sediment import load_sediment
+
+        history = load_sediment(source.sediment_session_id)
+    elif source.transcript is not None:
+        # A lone surrogate becomes the JSON escape that it would be in a file.
+        history = read_bytes(source.transcript.encode(errors="backslashreplace"))
+    else:
+        history = read_messages(source.messages or [])
+    return Loaded(join([history]))
+
+
+def select(call: Call, request: EnvelopeRequest, stored: Version | None, key: Key | None = None) -> Answer:
+    """Pack, and store the receipt. With a `key`, the answer is kept for replay in the same transaction."""
+    history, quarantined = load(call, request.history, stored)
+    result = pack(
+        history,
+        request.task,
+        request.arm,
+        request.budget_bytes,
+        max_items=request.max_items,
+        mask=request.mask,
+        fallback=request.fallback,
+    )
+    receipt = StoredReceipt(**dict(result.receipt), quarantined=quarantined)
+    with call.recording(receipt) as connection:
+        packed = Packed(envelope=result.envelope, receipt=call.record(connection, receipt))
+        answer = Answer(200, packed.model_dump_json().encode())
+        if key:
+            replays.keep(connection, key, answer)
+    return answer

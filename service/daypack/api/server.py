@@ -1,0 +1,59 @@
+"""Listening, and stopping."""
+
+import signal
+import socket
+from contextlib import closing
+
+import uvicorn
+
+from daypack.api.access import is_loopback
+from daypack.api.app import create_app
+from daypack.api.call import Service
+from daypack.api.logs import configure_logging, log
+from daypack.api.settings import Settings
+from daypack_selectors.refusal import Refusal
+
+_DRAIN_SECONDS = 30
+_KEEP_ALIVE_SECONDS = 75
+"""Longer than clients and load balancers keep a connection, so that it is never closed under a request."""
+
+
+def serve(host: str, port: int, settings: Settings) -> None:
+    """Answer requests until SIGTERM or SIGINT, then finish those in progress."""
+    configure_logging()
+    with _listen(host, port, settings) as listener:
+        service = Service(settings)
+        address, port = listener.getsockname()[:2]
+        app = create_app(service, on_loopback=is_loopback(address))
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        # When it has drained, uvicorn hands the signal to the earlier handler, which by default would kill us.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        log("listening", url=url, database=service.database.name, tokens=settings.admin_token is not None)
+        with closing(service.database):
+            server.run([listener])
+    log("stopped")
+
+
+def _listen(host: str, port: int, settings: Settings) -> socket.socket:
+    try:
+        # IPv4 first, so that `localhost` means 127.0.0.1 where it has both addresses.
+        family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        if not is_loopback(str(address[0])) and settings.admin_token is None:
+            raise Refusal("invalid_settings", f"{host} is beyond loopback. Set DAYPACK_ADMIN_TOKEN to listen there.")
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", "that is no host name")
+        raise Refusal("invalid_settings", f"Cannot listen on {host!r}, port {port}: {cause}.") from None
+    # Connections inherit this. Without it, a body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

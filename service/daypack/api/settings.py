@@ -1,0 +1,33 @@
+"""The service's settings, from DAYPACK_* environment variables."""
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from daypack_selectors.refusal import Refusal
+
+_CENTURY = 36500
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DAYPACK_", env_ignore_empty=True)
+
+    database_url: str = Field(default_factory=lambda: f"sqlite:///{user_data_path('daypack') / 'service.db'}")
+    admin_token: SecretStr | None = None
+    allowed_hosts: str = ""
+    """Comma-separated names that a service on loopback also answers to, such as a reverse proxy's."""
+    cache_mib: int = Field(default=512, ge=1)
+    max_requests: int = Field(default=128, ge=1)
+    """In progress or waiting for a thread. One more is refused."""
+    session_days: float | None = Field(default=None, gt=0, le=_CENTURY)
+    """A session is deleted this long after its last write. None: never."""
+    receipt_days: float | None = Field(default=None, gt=0, le=_CENTURY)
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        try:
+            return cls()
+        except ValidationError as error:
+            first = error.errors()[0]
+            variable = f"DAYPACK_{first['loc'][0]}".upper()
+            raise Refusal("invalid_settings", f"{variable} is not valid: {first['msg']}.") from None

@@ -1,0 +1,1 @@
+"""What the service keeps, in SQLite or PostgreSQL. Functions take a connection; their caller owns the transaction."""

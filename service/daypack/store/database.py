@@ -1,0 +1,116 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import sqlalchemy
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, Table, exc
+from sqlalchemy.dialects import postgresql, sqlite
+
+from daypack_selectors.refusal import Refusal
+
+_POOL = {"pool_size": 10, "max_overflow": 0, "pool_timeout": 10}
+_MIGRATION_LOCK = int.from_bytes(b"daypack")
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        """Open the database at `url`, creating or upgrading its tables."""
+        address = _address(url)
+        self.name = address.set(query={}).render_as_string(hide_password=True)
+        self._file = Path(address.database or "").absolute() if address.drivername == "sqlite" else None
+        self._engine = _sqlite_engine(self._file) if self._file else _postgres_engine(address)
+        # SQLite has one writer. Threads that queue here start at once; in SQLite they would poll.
+        self._writer = threading.Lock() if self._file else nullcontext()
+        try:
+            self._migrate()
+        except Refusal as refusal:
+            cause = " ".join(str(getattr(refusal.__cause__, "orig", refusal.detail)).split())
+            raise Refusal(refusal.reason, f"Cannot open the database {self.name}: {cause}") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        # SQLite would go on writing to a file that was removed, and acknowledge what is lost.
+        if self._file and not self._file.exists():
+            raise Refusal("store_unavailable", "The database file is gone.")
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except exc.TimeoutError as error:
+            raise Refusal("overloaded", "Every database connection is busy.") from error
+        except exc.DBAPIError as error:
+            raise Refusal("store_unavailable", "The database is not available.") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction, on disk when the block ends."""
+        with self._writer, self.reading() as connection:
+            if self._file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        with self.writing() as connection:
+            if not self._file:
+                connection.execute(sqlalchemy.select(sqlalchemy.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", "daypack.store:migrations")
+            try:
+                command.upgrade(config, "head")
+            except CommandError:
+                raise Refusal("invalid_settings", "a later release or another program made its tables.") from None
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has the `on_conflict_…` clauses."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _address(url: str) -> URL:
+    wrong = Refusal("invalid_settings", "DAYPACK_DATABASE_URL must be sqlite:///FILE or postgresql://USER@HOST/NAME.")
+    try:
+        address = sqlalchemy.make_url(url)
+    except (exc.ArgumentError, ValueError):
+        raise wrong from None
+    if address.get_backend_name() in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg")
+    if address.get_backend_name() != "sqlite" or address.database in (None, "", ":memory:"):
+        raise wrong
+    return address.set(drivername="sqlite")
+
+
+def _sqlite_engine(file: Path) -> Engine:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)  # Transcripts are stored with their credentials.
+    except OSError as error:
+        raise Refusal("store_unavailable", f"Cannot create the database {file}: {error.strerror}.") from None
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(file, timeout=10, isolation_level=None, check_same_thread=False)
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    address = URL.create("sqlite", database=str(file))
+    return sqlalchemy.create_engine(address, creator=connect, hide_parameters=True, **_POOL)
+
+
+def _postgres_engine(address: URL) -> Engine:
+    # A server that vanishes without closing its connections must fail requests, not hang them.
+    timeouts = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
+    address = address.update_query_dict({name: value for name, value in timeouts.items() if name not in address.query})
+    try:
+        return sqlalchemy.create_engine(address, pool_pre_ping=True, hide_parameters=True, **_POOL)
+    except ImportError:
+        raise Refusal("missing_extra", "PostgreSQL needs its driver: run `uv sync --extra postgres`.") from None

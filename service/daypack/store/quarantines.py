@@ -1,0 +1,58 @@
+"""Sessions and occurrences that may not leave the service."""
+
+import hashlib
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, select
+
+from daypack.store.database import upsert
+from daypack.store.records import Quarantine
+from daypack.store.schema import now, quarantines
+from daypack_selectors.history import History, Occurrence
+from daypack_selectors.refusal import Refusal
+
+
+class Mark(NamedTuple):
+    """What one quarantine hides: the occurrence with this ref, and any with this text."""
+
+    ref: str
+    text_sha256: str
+
+    @classmethod
+    def of(cls, occurrence: Occurrence) -> "Mark":
+        return cls(occurrence.ref, hashlib.sha256(occurrence.text.encode(errors="surrogatepass")).hexdigest())
+
+
+WHOLE_SESSION = Mark("", "")
+
+_MARKS = select(quarantines.c.ref, quarantines.c.text_sha256).where(quarantines.c.session_id == bindparam("id"))
+
+
+def marks(connection: Connection, session_id: str) -> frozenset[Mark]:
+    return frozenset(Mark(*row) for row in connection.execute(_MARKS, {"id": session_id}))
+
+
+def visible(history: History, hidden: frozenset[Mark]) -> History:
+    if not hidden:
+        return history
+    refs, texts = {mark.ref for mark in hidden}, {mark.text_sha256 for mark in hidden}
+    return history.without(refs | {mark.ref for mark in map(Mark.of, history.occurrences) if mark.text_sha256 in texts})
+
+
+def impose(connection: Connection, session_id: str, mark: Mark) -> None:
+    row = upsert(connection, quarantines).values(session_id=session_id, created_at=now(), **mark._asdict())
+    connection.execute(row.on_conflict_do_nothing())
+
+
+def lift(connection: Connection, session_id: str, ref: str) -> None:
+    rows = delete(quarantines).where(quarantines.c.session_id == session_id, quarantines.c.ref == ref)
+    if not connection.execute(rows).rowcount:
+        raise Refusal("not_found", "There is no such quarantine.")
+
+
+def listed(connection: Connection) -> list[Quarantine]:
+    rows = connection.execute(select(quarantines).order_by(*quarantines.primary_key))
+    return [
+        Quarantine(session_id=session_id, ref=ref or None, text_sha256=text_sha256 or None, created_at=created_at)
+        for session_id, ref, text_sha256, created_at in rows
+    ]

@@ -1,0 +1,125 @@
+"""What the store, the service and its client share: records, and the limits on them."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from daypack_selectors.receipt import Receipt
+from daypack_selectors.refusal import Reason
+
+MAX_REQUEST_BYTES = 64 * 2**20
+SESSION_ID = r"^[A-Za-z0-9][A-Za-z0-9_.:@+=-]{0,199}$"
+PRINTABLE = r"^[^\x00-\x1f\x7f]{1,200}$"
+
+SessionId = Annotated[str, Field(pattern=SESSION_ID)]
+Name = Annotated[str, Field(pattern=PRINTABLE)]
+Access = Literal["read", "write"]
+Period = Literal["hour", "day", "month"]
+
+
+class Session(BaseModel, frozen=True):
+    id: str
+    size_bytes: int
+    """Also the offset of the next append."""
+    crc32: int
+    """Of the stored bytes, so that an uploader can tell whether its file still starts with them."""
+    revision: str
+    """Changes whenever the stored bytes do."""
+    created_at: datetime
+    updated_at: datetime
+
+
+class SessionList(BaseModel, frozen=True):
+    sessions: list[Session]
+    next: str | None
+    """The `after` of the next page. None: this is the last."""
+
+
+class Quarantine(BaseModel, frozen=True):
+    session_id: str
+    ref: str | None
+    """None: the whole session."""
+    text_sha256: str | None
+    """Of the occurrence's text, which stays hidden if an upload or a later reader gives it another ref."""
+    created_at: datetime
+
+
+class Grant(BaseModel, frozen=True, extra="forbid"):
+    """What a token may do, and to which sessions."""
+
+    name: Name | None = None
+    """A note on who holds the token."""
+    access: list[Access] = Field(max_length=2)
+    sessions: list[SessionId] = Field(default=[], max_length=1000)
+    prefix: SessionId | None = None
+    """Grants every stored session whose id starts with it."""
+    sediment_sessions: list[Name] = Field(default=[], max_length=1000)
+    """Sediment's ids are a name space of their own, which `sessions` and `prefix` do not reach."""
+
+    def covers(self, session_id: str) -> bool:
+        return session_id in self.sessions or (self.prefix is not None and session_id.startswith(self.prefix))
+
+
+class Token(BaseModel, frozen=True):
+    id: str
+    grant: Grant
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class IssuedToken(Token, frozen=True):
+    secret: str
+    """The bearer token. It is shown once; only its hash is stored."""
+
+
+class StoredReceipt(Receipt, frozen=True):
+    id: str | None = None
+    """None: not stored, because the caller was unknown, or the service overloaded or without its database."""
+    created_at: datetime | None = None
+    session_id: str | None = None
+    """The stored session that was asked for, once the caller's grant for it was established."""
+    quarantined: int = 0
+    """Occurrences that quarantine kept from the arm. They are not among `occurrences`."""
+    reason: Reason | None = None
+    """Why the request was refused."""
+    replay_of: str | None = None
+    """This receipt accounts for asking Sediment whether the answer with that receipt may be repeated."""
+
+
+class Packed(BaseModel, frozen=True):
+    envelope: str
+    receipt: StoredReceipt
+
+
+class Problem(BaseModel, frozen=True):
+    """A refusal, in the form of RFC 9457."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    reason: Reason
+    detail: str
+    receipt: StoredReceipt
+
+
+class UsageRow(BaseModel, frozen=True):
+    period: str
+    """In UTC, such as 2026-03, 2026-03-14 or 2026-03-14T09."""
+    arm: str | None
+    """The arm that was asked for, even if a fallback packed."""
+    model: str | None
+    """None: no model was involved. A receipt whose ledger names several counts under each."""
+    receipts: int
+    refusals: int
+    requests: int = 0
+    """Outside requests, failed ones too."""
+    request_bytes: int = 0
+    response_bytes: int = 0
+    input_tokens: int | None = 0
+    """The sum of what was reported. None: a model was asked and nothing was reported."""
+    output_tokens: int | None = 0
+    complete: bool = True
+    """False: some usage is unknown, so the sums are lower bounds."""
+    estimated_usd: float | None = 0
+    """None: the cost of some request is unknown."""

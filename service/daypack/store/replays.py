@@ -1,0 +1,75 @@
+"""First answers, kept under their `Idempotency-Key`. A row without an answer is a claim: someone is working on it."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, delete, or_, select, update
+
+from daypack.store.database import upsert
+from daypack.store.quarantines import Mark
+from daypack.store.schema import now, replays
+
+_KEPT = timedelta(hours=24)
+_LEASE = timedelta(minutes=5)
+"""A claim older than this was left by a replica that died."""
+
+
+class Key(NamedTuple):
+    caller: str
+    key: str
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+
+
+class Replay(NamedTuple):
+    request_sha256: str
+    quarantined: frozenset[Mark]
+    """What was hidden when the answer was packed."""
+    answer: Answer | None
+
+
+def find(connection: Connection, key: Key) -> Replay | None:
+    row = connection.execute(select(replays).where(_under(key), ~_lapsed())).first()
+    if row is None:
+        return None
+    answer = None if row.status is None else Answer(row.status, row.body)
+    return Replay(row.request_sha256, frozenset(Mark(*mark) for mark in row.quarantined), answer)
+
+
+def claim(
+    connection: Connection, key: Key, request_sha256: str, session_id: str | None, hidden: frozenset[Mark]
+) -> bool:
+    """Whether this caller got the key, of all who try at once."""
+    connection.execute(delete(replays).where(_under(key), _lapsed()))
+    row = upsert(connection, replays).values(
+        **key._asdict(),
+        request_sha256=request_sha256,
+        session_id=session_id,
+        quarantined=sorted(hidden),
+        created_at=now(),
+    )
+    return connection.execute(row.on_conflict_do_nothing().returning(replays.c.key)).first() is not None
+
+
+def keep(connection: Connection, key: Key, answer: Answer) -> None:
+    connection.execute(update(replays).where(_under(key), replays.c.status.is_(None)).values(answer._asdict()))
+
+
+def release(connection: Connection, key: Key) -> None:
+    connection.execute(delete(replays).where(_under(key), replays.c.status.is_(None)))
+
+
+def expire(connection: Connection) -> None:
+    connection.execute(delete(replays).where(replays.c.created_at < now() - _KEPT))
+
+
+def _under(key: Key) -> ColumnElement[bool]:
+    return and_(replays.c.caller == key.caller, replays.c.key == key.key)
+
+
+def _lapsed() -> ColumnElement[bool]:
+    abandoned = and_(replays.c.status.is_(None), replays.c.created_at < now() - _LEASE)
+    return or_(abandoned, replays.c.created_at < now() - _KEPT)
