@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 
 from daypack_selectors.refusal import Refusal
@@ -38,6 +38,8 @@ def _local(workers: int, threads: bool) -> Iterator[Executor]:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent)
     try:
         yield pool
+    except BrokenExecutor:
+        raise Refusal("internal_error", "A worker process died, perhaps for want of memory. Try fewer.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from daypack.compare.results import Cause, Comparison, Family, Figures
 from daypack.compare.side_by_side import side_by_side
-from daypack.compare.wording import CAUSES, WORDS, counted, spoken, verdict
+from daypack.compare.wording import CAUSES, WORDS, counted, spoken
 from daypack.report import (
     BarChart,
     Block,
@@ -24,7 +24,7 @@ from daypack.report import (
     with_interval,
 )
 from daypack.statistics import Estimate
-from daypack_selectors.ledger import Totals
+from daypack_selectors.ledger import Ledger, Totals
 
 _REFUSED = Cell("refused", "bad")
 _EXAMPLE_CHARACTERS = 120
@@ -34,13 +34,14 @@ def document(comparison: Comparison) -> Document:
     words, first, at = WORDS[comparison.measure], comparison.results[0], f"at {comparison.main_budget:,} bytes"
     counts = [counted(first.cases, "case"), counted(first.needs, "need"), counted(comparison.sessions, "session")]
     method = Note(words.method, "warning" if comparison.measure == "proxy" else "quiet")
-    glance: list[Block] = [_headlines(comparison), recall_chart(comparison), _kinds_chart(comparison)]
+    headlines = Headlines([_headline(row, words.met) for row in _main(comparison)])
+    glance: list[Block] = [headlines, recall_chart(comparison), _kinds_chart(comparison)]
     sections = [
         Section("At a glance", glance, page_only=True),
         Section("Results", [method, _results(comparison), *_caveats(comparison)]),
         Section("Paired differences", list(_differences(comparison))),
         Section(f"By kind {at}", [_kinds(comparison)]),
-        Section(f"Cost {at}", [_costs(comparison)]),
+        Section(f"Cost {at}", [_costs(comparison), _spending(comparison)]),
         Section(f"Misses {at}", list(_misses(comparison))),
         Section("Envelopes", list(side_by_side(comparison)), page_only=True),
     ]
@@ -65,16 +66,12 @@ def _share(share: float | None) -> str | Cell:
     return _REFUSED if share is None else f"{share:.3f}"
 
 
-def _headlines(comparison: Comparison) -> Headlines:
-    note = f"{WORDS[comparison.measure].met.lower()} at {comparison.main_budget:,} bytes"
-    return Headlines(
-        [
-            Headline(row.arm, "refused", ", ".join(row.refusals))
-            if row.recall is None
-            else Headline(row.arm, f"{row.recall:.3f}", note)
-            for row in _main(comparison)
-        ]
-    )
+def _headline(row: Figures, met: str) -> Headline:
+    if row.recall is None:
+        return Headline(row.arm, "refused", ", ".join(row.refusals))
+    troubles = {"over the budget": row.overruns, "refused": row.failures}
+    notes = [f"{counted(count, 'case')} {trouble}" for trouble, count in troubles.items() if count]
+    return Headline(row.arm, f"{row.recall:.3f}", "; ".join([f"{met.lower()} at {row.budget:,} bytes", *notes]))
 
 
 def _results(comparison: Comparison) -> Table:
@@ -94,9 +91,10 @@ def _caveats(comparison: Comparison) -> Iterator[Note]:
         rows = [row for row in comparison.results if row.arm == arm]
         packs = sum(row.cases for row in rows)
         if overruns := sum(row.overruns for row in rows):
+            whole = max(row.recall_without_budget or 0 for row in rows)
             yield Note(
                 f"* {arm} overran the budget in {overruns:,} of {counted(packs, 'pack')}, and only the bytes within it "
-                f"are scored. Read whole, its envelopes score {rows[0].recall_without_budget}.",
+                f"are scored. Read whole, its envelopes score {whole:.3f}.",
                 "warning",
             )
         refusals = [t.refusal for case in comparison.cases for t in case.trials if t.arm == arm and t.refusal]
@@ -156,6 +154,15 @@ def _costs(comparison: Comparison) -> Table:
     return Table(["Arm", "Mean bytes", "Median ms", "Requests", "Selector tokens in", "Tokens out"], rows)
 
 
+def _spending(comparison: Comparison) -> Note:
+    usage = Ledger([entry for case in comparison.cases for trial in case.trials for entry in trial.ledger]).totals()
+    if not usage.requests:
+        return Note("No outside request was made.", "quiet")
+    price = "unknown" if usage.estimated_usd is None else f"about ${usage.estimated_usd:.4f}"
+    tokens = f"tokens in: {_tokens(usage.input_tokens, usage)}; out: {_tokens(usage.output_tokens, usage)}"
+    return Note(f"Over all budgets: {counted(usage.requests, 'outside request')}; {tokens}; price: {price}.")
+
+
 def _tokens(count: int | None, usage: Totals) -> str:
     return "unknown" if count is None else f"{count:,}" if usage.complete else f"at least {count:,}"
 
@@ -166,7 +173,7 @@ def _misses(comparison: Comparison) -> Iterator[Block]:
     causes = [cause for cause in get_args(Cause) if any(family.cause == cause for family in main)]
     if main:
         rows = [[arm, *(f"{sizes.get((arm, cause), 0):,}" for cause in causes)] for arm in comparison.arms]
-        yield Table(["Arm", *map(spoken, causes)], rows)
+        yield Table(["Arm", *map(spoken, causes)], rows, WORDS[comparison.measure].missed)
         yield Note("\n".join(f"{spoken(cause).capitalize()}: {CAUSES[cause]}" for cause in causes), "quiet")
         yield from (block for family in main for block in _family(family))
     else:
@@ -182,5 +189,5 @@ def _family(family: Family) -> tuple[Note, Command]:
     example = " ".join(family.example.why.split())
     example = example if len(example) <= _EXAMPLE_CHARACTERS else f"{example[:_EXAMPLE_CHARACTERS]}…"
     size = f"{counted(family.needs, 'need')} in {counted(len(family.cases), 'case')}"
-    text = f'{family.arm}, {spoken(family.cause)}: {size} ({kinds}). Such as "{example}": {verdict(family.example)}.'
+    text = f'{family.arm}, {spoken(family.cause)}: {size} ({kinds}), such as "{example}".'
     return Note(text), Command(family.replay)

@@ -22,8 +22,6 @@ def figures(cases: Sequence[CaseResult], arm: str, budget: int, measure: Measure
     wanted = Counter(need.kind for case in cases for need in case.case.needs)
     met = {kind: wanted[kind] - sum(miss.kind == kind for miss in misses) for kind in _KINDS if kind in wanted}
     needs, needs_met = wanted.total(), sum(met.values())
-    spread = clustered_mean((case.session, flag) for case in cases for flag in _met(case, arm, budget))
-    bounds = (spread.low, spread.high) if spread and packed else (None, None)
 
     def share(part: int, whole: int) -> float | None:
         return round(part / whole, 3) if packed else None
@@ -35,7 +33,7 @@ def figures(cases: Sequence[CaseResult], arm: str, budget: int, measure: Measure
         needs=needs,
         needs_met=needs_met,
         recall=share(needs_met, needs),
-        recall_interval=None if bounds[0] is None or bounds[1] is None else (round(bounds[0], 3), round(bounds[1], 3)),
+        recall_interval=_interval(cases, arm, budget) if packed else None,
         complete=share(sum(not trial.misses for trial in trials), len(trials)),
         by_kind={kind: Share(needs=wanted[kind], met=n, recall=share(n, wanted[kind])) for kind, n in met.items()},
         stale=sum(miss.stale for miss in misses) if packed and measure == "labelled" else None,
@@ -86,6 +84,13 @@ def families(cases: Sequence[CaseResult], arm: str, budget: int) -> Iterator[Fam
 
 def replay_command(case: CaseResult, arm: str, budget: int) -> str:
     return shlex.join(["daypack", "compare", case.source, "--replay", case.id, "--arms", arm, "--budgets", str(budget)])
+
+
+def _interval(cases: Sequence[CaseResult], arm: str, budget: int) -> tuple[float, float] | None:
+    recall = clustered_mean((case.session, flag) for case in cases for flag in _met(case, arm, budget))
+    if recall is None or recall.low is None or recall.high is None:
+        return None
+    return round(recall.low, 3), round(recall.high, 3)
 
 
 def _met(case: CaseResult, arm: str, budget: int) -> list[bool]:

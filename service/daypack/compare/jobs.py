@@ -102,8 +102,9 @@ def _cut_jobs(path: Path) -> list[CutJob]:
 
 
 def _absolute(source: str) -> str:
+    path = Path(source)
     try:
-        return str(Path(source).absolute()) if Path(source).exists() else source
+        return str(path.parent.resolve() / path.name) if path.exists() else source
     except OSError:
         return source
 

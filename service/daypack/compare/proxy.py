@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile
 from typing import Any
 
 from daypack.compare.cases import Case, Need, ProxyKind, Quote, letters
@@ -17,8 +17,11 @@ MAX_NEEDS = 12
 
 # Shorter names turn up inside other words once punctuation is ignored.
 _FEWEST_LETTERS = 7
-_NAME = re.compile(r"[\w./\\-]+")
-_FILE = re.compile(r".*\w[/\\].*\.[A-Za-z]\w{0,7}|[\w-]+(?:\.test|\.spec)?\.(?:[a-z]{1,3}|json|toml|yaml|html|java)")
+_NAME = re.compile(r"[\w./\\-]+", re.ASCII)
+# Without a folder, only its ending tells a file from `item.get`.
+_ENDINGS = "c|cpp|cs|css|csv|go|h|html|java|jsx?|jsonl?|kt|md|php|py|rb|rs|sh|sql|swift|toml|tsx?|txt|vue|xml|ya?ml"
+_FILE = re.compile(rf".*[/\\].*\w\.[a-z]\w{{0,7}}|.*\w\.(?:{_ENDINGS})")
+_CHOICE = re.compile(r"[a-z_]+")
 _COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z][a-z]")
 _LONGEST_NAME = 256
 
@@ -74,9 +77,9 @@ def _recalled(turn: Sequence[Occurrence], task: str, earlier: str) -> Iterator[N
 
 
 def _chosen_words(occurrence: Occurrence) -> str:
-    """A tool's name and its parameters' names come from its schema, not from the history."""
+    """A tool's name, its parameters' names and choices like `in_progress` come from its schema, not the history."""
     if occurrence.data is not None:
-        return outgoing("\n".join(_strings(occurrence.data))).text
+        return outgoing("\n".join(filterfalse(_CHOICE.fullmatch, _strings(occurrence.data)))).text
     return outgoing(occurrence.text.removeprefix(occurrence.tool or "")).text
 
 

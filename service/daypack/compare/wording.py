@@ -9,6 +9,7 @@ class Words(NamedTuple):
     title: str
     met: str
     complete: str
+    missed: str
     method: str
 
 
@@ -17,6 +18,7 @@ WORDS: dict[Measure, Words] = {
         "Daypack: arms compared",
         "Needs met",
         "Cases fully met",
+        "Needs missed, by cause",
         "A need is met when one of its quotes is delivered, ignoring spacing and punctuation. It is stale when "
         "only the version that it replaced is delivered.",
     ),
@@ -24,6 +26,7 @@ WORDS: dict[Measure, Words] = {
         "Daypack: arms compared by proxy",
         "Proxy needs met",
         "Proxy cases fully met",
+        "Proxy needs missed, by cause",
         "These sessions have no labels, so every figure is a proxy: the share of the earlier paths and "
         "identifiers that the agent went on to use which the envelope holds. It cannot see rules, decisions or "
         "dead ends, and it favours arms that deliver tool calls.",

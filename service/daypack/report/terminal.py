@@ -34,7 +34,10 @@ def print_document(document: Document, console: Console | None = None) -> None:
             continue
         console.print()
         console.print(_text(section.title, "bold underline"))
-        for block in section.blocks:
+        for number, block in enumerate(section.blocks):
+            # A command belongs to the text above it.
+            if number and not isinstance(block, Command | Details):
+                console.print()
             _print_block(block, console)
 
 
@@ -63,7 +66,6 @@ def _print_titled(title: str, grid: Grid, console: Console) -> None:
     if title:
         console.print(_text(title, "italic"))
     console.print(grid)
-    console.print()
 
 
 def _table(table: Table) -> Grid:
