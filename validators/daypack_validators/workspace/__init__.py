@@ -3,6 +3,7 @@
 from daypack_validators.workspace.family import Family, Labels, Mutant, Profile, load_family
 from daypack_validators.workspace.files import FixtureError
 from daypack_validators.workspace.judging import CheckResult, Limits, Verdict, judge
+from daypack_validators.workspace.questions import Question, QuestionSet, load_questions
 
 __all__ = [
     "CheckResult",
@@ -12,7 +13,10 @@ __all__ = [
     "Limits",
     "Mutant",
     "Profile",
+    "Question",
+    "QuestionSet",
     "Verdict",
     "judge",
     "load_family",
+    "load_questions",
 ]
