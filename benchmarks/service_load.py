@@ -1,0 +1,201 @@
+"""Measures a real `daypack serve` on loopback, and prints the table in docs/deployment.md.
+
+The service and its clients share the machine. Every request carries an issued token, and every envelope's receipt is
+on disk before the answer is sent.
+"""
+
+import argparse
+import http.client
+import json
+import secrets
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import synthetic
+
+CLIENTS = 32
+TURNS = 1000 // synthetic.OCCURRENCES_PER_TURN
+LARGE_BYTES = 100 * 10**6
+PIECE_BYTES = 32 * 2**20
+
+Row = tuple[str, str, str]
+
+
+class Connection:
+    """http.client, since it takes the least processor time from the service."""
+
+    def __init__(self, address: str, token: str) -> None:
+        self._http = http.client.HTTPConnection(address, timeout=600)
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self.address, self.token = address, token
+
+    def send(self, method: str, path: str, body: bytes | None = None) -> bytes:
+        try:
+            self._http.request(method, path, body, self._headers)
+            response = self._http.getresponse()
+            answer = response.read()
+        except (OSError, http.client.HTTPException):
+            self._http.close()
+            raise
+        if response.status >= 300:
+            raise http.client.HTTPException(f"{response.status}: {answer[:300]!r}")
+        return answer
+
+    def timed(self, method: str, path: str, body: bytes) -> float:
+        started = time.perf_counter()
+        self.send(method, path, body)
+        return time.perf_counter() - started
+
+    def envelope(self, session_id: str, task: str) -> float:
+        return self.timed("POST", "/v1/envelopes", as_json({"task": task, "history": {"session_id": session_id}}))
+
+    def append(self, session_id: str, offset: int, data: bytes) -> float:
+        return self.timed("PATCH", f"/v1/sessions/{session_id}?offset={offset}", data)
+
+    def upload(self, session_id: str, transcript: bytes) -> None:
+        self.send("PUT", f"/v1/sessions/{session_id}", transcript[:PIECE_BYTES])
+        for offset in range(PIECE_BYTES, len(transcript), PIECE_BYTES):
+            self.append(session_id, offset, transcript[offset : offset + PIECE_BYTES])
+
+    def resident_megabytes(self) -> str:
+        for line in self.send("GET", "/metrics").decode().splitlines():
+            if line.startswith("process_resident_memory_bytes "):
+                return f"{float(line.split()[1]) / 1e6:,.0f} MB"
+        return "not reported on this system"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--database-url", default="", help="An empty database. Default: a temporary SQLite file.")
+    parser.add_argument("--seconds", type=float, default=30, help="How long the concurrent clients run.")
+    arguments = parser.parse_args()
+    writer = synthetic.Writer(seed=1)
+    tasks = [writer.request() for _ in range(10_000)]
+    print("| Measurement | Target | Measured |\n|---|---|---|")
+    with serving(arguments.database_url) as service:
+        for rows in (
+            one_client(service, tasks),
+            many_clients(service, tasks, arguments.seconds),
+            large(service, tasks),
+        ):
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+def one_client(service: Connection, tasks: list[str]) -> Iterator[Row]:
+    transcript = synthetic.session(TURNS)
+    service.upload("bench-0", transcript)
+    times = [service.envelope("bench-0", task) for task in tasks[:301]][1:]
+    what = f"Envelope from a stored 1,000-occurrence session ({len(transcript) / 1e6:.1f} MB), 300 different tasks"
+    yield what, "median 20 ms", spread(times)
+
+    service.upload("bench-growing", transcript)
+    offset, added = len(transcript), islice(synthetic.lines(TURNS + 1), 1000, None)
+    for what, pause in (("straight after an append", 0), ("4 s after an append", 4)):
+        times = []
+        for task, line in zip(tasks[:5], added, strict=False):
+            service.append("bench-growing", offset, line)
+            offset += len(line)
+            time.sleep(pause)
+            times.append(service.envelope("bench-growing", task))
+        yield f"The same, {what}", "", f"median {duration(statistics.median(times))}"
+
+
+def many_clients(service: Connection, tasks: list[str], seconds: float) -> Iterator[Row]:
+    sessions = [f"bench-{number}" for number in range(8)]
+    for seed, session_id in enumerate(sessions):
+        service.upload(session_id, synthetic.session(TURNS, seed))
+
+    def client(number: int) -> list[float | None]:
+        connection, times = Connection(service.address, service.token), list[float | None]()
+        while time.perf_counter() < started + seconds:
+            task = tasks[(number + CLIENTS * len(times)) % len(tasks)]
+            try:
+                times.append(connection.envelope(sessions[number % len(sessions)], task))
+            except (OSError, http.client.HTTPException):
+                times.append(None)
+        return times
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        outcomes = [outcome for times in pool.map(client, range(CLIENTS)) for outcome in times]
+    elapsed = time.perf_counter() - started
+    times = [outcome for outcome in outcomes if outcome is not None]
+    yield (
+        f"{CLIENTS} concurrent clients for {seconds:g} s, over {len(sessions)} such sessions just uploaded",
+        "80 a second, no error",
+        f"{len(times) / elapsed:.0f} a second, {len(outcomes) - len(times)} errors; {spread(times)}",
+    )
+    yield "The service's memory after that", "", service.resident_megabytes()
+
+
+def large(service: Connection, tasks: list[str]) -> Iterator[Row]:
+    stream, transcript, occurrences = synthetic.lines(10**6), bytearray(), 0
+    while len(transcript) < LARGE_BYTES:
+        transcript += next(stream)
+        occurrences += 1
+    small = synthetic.session(1)
+    service.upload("bench-large", bytes(transcript))
+    service.upload("bench-small", small)
+    sizes = {"bench-large": len(transcript), "bench-small": len(small)}
+    times: dict[str, list[float]] = {session_id: [] for session_id in sizes}
+    for line in islice(stream, 200):
+        for session_id in sizes:
+            times[session_id].append(service.append(session_id, sizes[session_id], line))
+            sizes[session_id] += len(line)
+    to_large, to_small = (duration(statistics.median(each)) for each in times.values())
+    yield (
+        "Appending one record to a 100 MB session",
+        "costs what the appended part does",
+        f"median {to_large}, against {to_small} for a {len(small) / 1e3:.0f} KB session",
+    )
+    first, *later = (service.envelope("bench-large", task) for task in tasks[:6])
+    measured = f"first {duration(first)}, then median {duration(statistics.median(later))}"
+    yield f"Envelope from that session ({occurrences + 200:,} occurrences)", "", measured
+    yield "The service's memory after that", "", service.resident_megabytes()
+
+
+@contextmanager
+def serving(database_url: str) -> Iterator[Connection]:
+    admin = secrets.token_hex(32)
+    with tempfile.TemporaryDirectory() as home, (log := Path(home, "log")).open("w") as output:
+        environment = {"HOME": home, "DAYPACK_ADMIN_TOKEN": admin, "DAYPACK_DATABASE_URL": database_url}
+        command = [sys.executable, "-m", "daypack", "serve", "--port", "0"]
+        with subprocess.Popen(command, env=environment, stderr=output) as process:
+            try:
+                while not log.read_text().endswith("\n"):
+                    time.sleep(0.05)
+                if '"listening"' not in (opening := log.read_text()):
+                    sys.exit(opening)
+                address = urlsplit(json.loads(opening)["url"]).netloc
+                grant = as_json({"access": ["read", "write"], "prefix": "bench-"})
+                issued = Connection(address, admin).send("POST", "/v1/tokens", grant)
+                yield Connection(address, json.loads(issued)["secret"])
+            finally:
+                process.terminate()
+
+
+def as_json(value: Any) -> bytes:
+    return json.dumps(value).encode()
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.{0 if seconds >= 0.1 else 1}f} ms"
+
+
+def spread(times: list[float]) -> str:
+    return f"median {duration(statistics.median(times))}, 95th percentile {duration(statistics.quantiles(times, n=20)[-1])}"
+
+
+if __name__ == "__main__":
+    main()
