@@ -1,0 +1,5 @@
+"""Sessions that a Sediment server captured, read over its HTTP API."""
+
+from daypack.sources.sediment.loading import load_sediment
+
+__all__ = ["load_sediment"]

@@ -1,0 +1,85 @@
+"""What Sediment 0.6.1 answers, as far as Daypack reads it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from daypack_selectors.outside.reply import Wire
+
+
+class Identity(Wire, frozen=True):
+    authority: str
+    source_session_id: str | None = None
+    source_session_ids: list[str] = Field(default_factory=list)
+
+
+class Evidence(Wire, frozen=True):
+    schema_version: Literal[1]
+    session_id: str
+    quarantine_revision: int
+    """Rises with every quarantine and release on the server, in any session."""
+
+
+class Call(Wire, frozen=True):
+    inference_call_id: str
+
+
+class Inventory(Evidence, frozen=True):
+    found: bool
+    quarantined_inference_calls: int
+    calls: list[Call]
+    """The visible ones, oldest first."""
+
+
+class Reference(Wire, frozen=True):
+    inference_call_id: str
+    side: Literal["input", "output"]
+    message_index: int
+    part_index: int
+
+
+class ListedPart(Wire, frozen=True):
+    type: str
+    reference: Reference
+
+
+class Message(Wire, frozen=True):
+    role: str
+    parts: list[ListedPart]
+
+    @property
+    def is_system(self) -> bool:
+        return self.role in ("system", "developer")
+
+
+class Manifest(Evidence, frozen=True):
+    messages: list[Message]
+    """A call's whole request, then its reply."""
+
+
+class Text(Wire, frozen=True):
+    type: Literal["text", "reasoning"]
+    content: str
+
+
+class ToolCall(Wire, frozen=True):
+    type: Literal["tool_call"]
+    id: str | None
+    name: str
+    arguments: Any
+
+
+class ToolResult(Wire, frozen=True):
+    type: Literal["tool_call_response"]
+    id: str | None
+    result: Any
+
+
+class Item(Wire, frozen=True):
+    reference: Reference
+    role: str
+    part: Annotated[Text | ToolCall | ToolResult, Field(discriminator="type")]
+
+
+class Items(Evidence, frozen=True):
+    items: list[Item]
