@@ -1,11 +1,13 @@
 """The one way out. Each attempt is made once, bounded in time and size, and written in the ledger."""
 
 import json
+import logging
 import re
 import time
 import urllib.request
 import zlib
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
@@ -24,6 +26,10 @@ MAX_RESPONSE_BYTES = 2 * 2**20
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _MODEL_NAME = re.compile(r"[\w./:@~+-]{1,100}", re.ASCII)
 _tls = cache(httpx.create_ssl_context)
+
+# At debug level httpcore logs an answer's head, in which a peer can echo the key. Others' requests stay logged.
+_exchanging = ContextVar("exchanging", default=False)
+logging.getLogger("httpcore.http11").addFilter(lambda _: not _exchanging.get())
 
 
 class Charge(NamedTuple):
@@ -92,6 +98,7 @@ class Client:
         return httpx.Request("GET" if body is None else "POST", url, headers=headers, content=body)
 
     async def _receive(self, request: httpx.Request, received: _Received) -> None:
+        _exchanging.set(True)
         where = f"{self.peer} at {request.url.netloc.decode()}"
         try:
             with anyio.fail_after(self.settings.timeout):
