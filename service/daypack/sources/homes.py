@@ -3,6 +3,21 @@
 import os
 from pathlib import Path
 
+_SESSION_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_DB",
+    "PI_CODING_AGENT_DIR",
+    "PI_CODING_AGENT_SESSION_DIR",
+    "XDG_DATA_HOME",
+)
+
+
+def moved_folders() -> dict[str, str]:
+    """The variables that are set and that move sessions."""
+    return {name: os.environ[name] for name in _SESSION_VARIABLES if os.environ.get(name)}
+
 
 def claude_home() -> Path:
     return _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")

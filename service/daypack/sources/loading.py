@@ -9,7 +9,7 @@ from pathlib import Path
 from daypack.sources.discovery import Catalog
 from daypack.sources.lineage import join
 from daypack.sources.project import Project
-from daypack.sources.reading import read_bytes, read_file
+from daypack.sources.reading import read_file, read_stream
 from daypack.sources.session import Session
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
@@ -40,17 +40,18 @@ def load_telling(sources: Sequence[Source], tell: Callable[[Session], None]) -> 
 
 def _read(source: Source, everywhere: Catalog) -> History:
     if source == "-":
-        return read_bytes(sys.stdin.buffer.read())
+        return read_stream(sys.stdin.buffer)
     if isinstance(source, str) and source.startswith(_SEDIMENT):
         from daypack.sources.sediment import load_sediment
 
         return load_sediment(source.removeprefix(_SEDIMENT))
     name = os.fspath(source)
-    could_be_id = isinstance(source, str) and os.sep not in name
-    if could_be_id and not os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on an over-long name
-        if session := Catalog(Project()).named(name) or everywhere.named(name):
-            return session.read()
-    if not os.path.lexists(name):
+    # Unlike Path's methods, these answer False for a name that no file can have.
+    is_file, exists = os.path.isfile(name), os.path.lexists(name)  # noqa: PTH113
+    could_be_id = isinstance(source, str) and os.sep not in name and not is_file
+    if could_be_id and (session := Catalog(Project()).named(name) or everywhere.named(name)):
+        return session.read()
+    if not exists:
         or_id = ", and no session's id starts so (see `daypack sessions`)" if could_be_id else ""
-        raise Refusal("source_not_found", f"There is no file {name[:300]!r}{or_id}.")
+        raise Refusal("source_not_found", f"There is no file {name[:300]}{or_id}.")
     return read_file(Path(name))

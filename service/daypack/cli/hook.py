@@ -1,0 +1,73 @@
+"""`daypack hook`."""
+
+import json
+import os
+import signal
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from daypack.cli import options
+from daypack.cli.install import AgentArgument, On
+from daypack.cli.output import preview, say, write_json
+from daypack.cli.summary import summarise
+from daypack.handoff.agents import agent_named
+from daypack.handoff.agents.agent import HOOK_SECONDS, HookOptions, context_reply
+from daypack.handoff.restoring import HookEvent, restore
+from daypack_selectors.packer import DEFAULT_BUDGET
+from daypack_selectors.refusal import Refusal
+
+# Short of the agent's own timeout, so that there is time to say why.
+_PATIENCE_SECONDS = HOOK_SECONDS - 10
+_LONGEST_EVENT = 2**24
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that no reader takes it for a bad file and goes on."""
+
+
+def command(
+    name: AgentArgument,
+    on: On = None,
+    budget: options.Budget = DEFAULT_BUDGET,
+    process: Annotated[str, typer.Option("--process", help="The agent's process id. Default: the parent's.")] = "",
+) -> None:
+    """Answer an agent's hook event on standard input. Reports a failure, but always exits with 0."""
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(_PATIENCE_SECONDS)
+    try:
+        reply = _reply(name, HookOptions.of(on or [], budget), process or str(os.getppid()))
+    except (Exception, _OutOfTime) as failure:
+        reply = _reported(f"no history was restored: {str(failure) or type(failure).__name__}")
+    signal.alarm(0)
+    if reply:
+        write_json(reply)
+
+
+def _reply(name: str, wanted: HookOptions, process: str) -> dict[str, Any]:
+    agent, event = agent_named(name), _event()
+    restored = restore(agent, event, wanted, process)
+    if restored is None:
+        return {}
+    session = next((reading.session_id for reading in reversed(restored.receipt.sources)), None)
+    report = _reported(f"restored history from {session or 'the session'}: {summarise(restored.receipt)}")
+    return context_reply(restored.text, event.hook_event_name) | report
+
+
+def _event() -> HookEvent:
+    try:
+        return HookEvent.model_validate(json.loads(sys.stdin.buffer.read(_LONGEST_EVENT)))
+    except ValueError:
+        raise Refusal("invalid_request", "Standard input does not hold a hook event, as JSON.") from None
+
+
+def _reported(message: str) -> dict[str, Any]:
+    """Agents hide a hook's standard error, but show its `systemMessage` to the user."""
+    line = preview(message, 1000)
+    say(line)
+    return {"systemMessage": f"daypack: {line}"}
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise _OutOfTime(f"it took more than {_PATIENCE_SECONDS} seconds")

@@ -1,0 +1,20 @@
+import { execFile } from "node:child_process";
+
+// Runs the hook as Claude Code would. Resolves to { envelope, message }, and never rejects.
+function runHook(event) {
+  if (!OCCASIONS.includes(event.source)) return Promise.resolve({});
+  return new Promise((resolve) => {
+    const options = { timeout: TIMEOUT, maxBuffer: Infinity };
+    const child = execFile(COMMAND[0], COMMAND.slice(1), options, (error, stdout) => {
+      try {
+        if (error) throw error;
+        const reply = JSON.parse(stdout || "{}");
+        resolve({ envelope: reply.hookSpecificOutput?.additionalContext, message: reply.systemMessage });
+      } catch (failure) {
+        resolve({ message: `daypack: no history was restored: ${failure.message}` });
+      }
+    });
+    child.stdin?.on("error", () => {}); // A command that did not start is reported above.
+    child.stdin?.end(JSON.stringify({ hook_event_name: "SessionStart", ...event }));
+  });
+}

@@ -1,0 +1,43 @@
+"""Codex. It skips a hook that the user has not approved, so `resume` puts the envelope in the prompt."""
+
+from pathlib import Path
+
+from daypack.handoff.agents.agent import Agent, Handover, HookOptions, Launch, daypack_command
+from daypack.handoff.parts import Hooks, Part
+from daypack.handoff.server_parts import SERVER, ServerCommand
+from daypack.handoff.settings import Settings
+from daypack.sources.homes import codex_home, moved_folders
+from daypack_selectors.refusal import Refusal
+
+_LONGEST_ARGUMENT = 2**17 - 1
+
+
+class Codex(Agent):
+    name = "codex"
+    headless_arguments = ("exec", "e")
+    hook_limit = 10_000
+    after_install = "Codex skips the hook until you approve it: start codex, and trust the hook under /hooks"
+
+    def home(self) -> Path:
+        return codex_home()
+
+    def launch(self, handover: Handover) -> Launch:
+        prompt = "\n".join(filter(None, [handover.envelope, handover.task]))
+        if handover.headless:
+            return Launch("the prompt, on standard input", self.headless(handover.arguments), stdin=prompt)
+        if "\0" in prompt or len(prompt.encode()) > _LONGEST_ARGUMENT:
+            limit = f"{_LONGEST_ARGUMENT:,} bytes and no NUL"
+            raise Refusal("too_large", f"Interactive Codex takes its prompt as an argument: {limit}. Use --headless.")
+        return Launch("the prompt, as an argument", [*handover.arguments, "--", prompt])
+
+    def parts(self, options: HookOptions) -> list[Part]:
+        # Codex gives its servers few variables, and without these the server would look in the wrong folders.
+        variables = [word for name, value in moved_folders().items() for word in ("--env", f"{name}={value}")]
+        server = ServerCommand(
+            ["codex", "mcp", "add", SERVER, *variables, "--"],
+            daypack_command("mcp"),
+            ["codex", "mcp", "remove", SERVER],
+            self.home() / "config.toml",
+        )
+        groups = {"SessionStart": self.hook_group(options, "|".join(options.on))}
+        return [Hooks(Settings(self.home() / "hooks.json"), groups), server]

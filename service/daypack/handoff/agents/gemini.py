@@ -1,0 +1,63 @@
+"""Gemini CLI. It expands `@path` in a prompt and escapes a hook's text, so `resume` imports a one-message session."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+from daypack.handoff.agents.agent import HOOK_SECONDS, Agent, Handover, HookOptions, Launch, daypack_command
+from daypack.handoff.parts import Hooks, Part
+from daypack.handoff.server_parts import SERVER, ServerCommand
+from daypack.handoff.settings import Place, Settings
+from daypack.sources.homes import gemini_home
+
+_TIMEOUT = HOOK_SECONDS * 1000
+
+
+class Gemini(Agent):
+    name = "gemini"
+    headless_arguments = ("-p", "--prompt")
+    # Escaping can make it four times as long, and 40,000 bytes are known to pass.
+    hook_limit = 10_000
+    after_install = "Gemini CLI runs hooks and MCP servers only in folders that you have trusted"
+
+    def home(self) -> Path:
+        return gemini_home()
+
+    def launch(self, handover: Handover) -> Launch:
+        now = datetime.now(UTC).isoformat()
+        header = {"sessionId": "daypack", "projectHash": "daypack", "kind": "main"}
+        message = {"id": "daypack", "timestamp": now, "type": "user", "content": [{"text": handover.envelope}]}
+        session = handover.folder / "envelope.jsonl"
+        arguments = ["--session-file", str(session)] if handover.envelope else []
+        arguments += handover.arguments
+        if not handover.headless:
+            arguments.append(f"--prompt-interactive={handover.task}")
+        elif arguments and arguments[-1] in self.headless_arguments:
+            arguments.pop()  # It needs a value, and piping the task in is enough.
+        return Launch(
+            "the first message of an imported session",
+            arguments,
+            stdin=handover.task if handover.headless else None,
+            files={session: f"{json.dumps(header)}\n{json.dumps(message)}\n"},
+        )
+
+    def parts(self, options: HookOptions) -> list[Part]:
+        settings = Settings(self.home() / "settings.json", "comments")
+        group = self.hook_group(options, None, _TIMEOUT)
+        groups = {
+            "SessionStart": group if len(options.on) > 1 else None,
+            # No event says that a compaction took place, so each prompt looks in the session's file.
+            "BeforeAgent": group,
+            "SessionEnd": self.hook_group(options, "clear", _TIMEOUT) if "clear" in options.on else None,
+        }
+        server = ServerCommand(
+            ["gemini", "mcp", "add", "--scope", "user", SERVER],
+            daypack_command("mcp"),
+            ["gemini", "mcp", "remove", "--scope", "user", SERVER],
+            Place(settings, ("mcpServers",)),
+        )
+        return [Hooks(settings, groups), server]
+
+    def hook_text(self, envelope: str, occasion: str | None) -> str:
+        # A headless start glues the text to the prompt, where only a backslash keeps `@path` from being read.
+        return envelope.replace("@", "\\@") if occasion == "startup" else envelope

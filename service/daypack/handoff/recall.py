@@ -1,0 +1,52 @@
+"""The history that an agent's tools see: this project's sessions, and no others."""
+
+from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate, islice
+
+from daypack.sources.discovery import Catalog
+from daypack.sources.lineage import join
+from daypack.sources.session import Session
+from daypack_selectors.history import History, Reading
+from daypack_selectors.refusal import Refusal
+
+RECENT_SESSIONS = 20
+RECENT_BYTES = 2**24
+
+
+def recalled(catalog: Catalog, session_id: str | None) -> History:
+    """One session with its lineage, or else the recent ones together."""
+    if not session_id:
+        return _recent(catalog)
+    if session := catalog.named(session_id):
+        return join([_read(session)], catalog.ancestor)
+    raise Refusal("source_not_found", f"This project has no session {session_id[:80]!r}.")
+
+
+def _recent(catalog: Catalog) -> History:
+    sessions = [session for session, _ in islice(catalog.real(), RECENT_SESSIONS)] or [catalog.latest()]
+    totals = accumulate(session.size for session in sessions)
+    within = [session for session, total in zip(sessions, totals, strict=True) if total <= RECENT_BYTES]
+    latest, *older = within or sessions[:1]
+    current = _read(latest)
+    histories = [*filter(None, map(_read_if_possible, reversed(older))), current]
+    # The latest session is most likely the caller's, so a bare ref means what it means in that session's envelope.
+    named = next((envelope.session_ids for envelope in reversed(current.received) if envelope.session_ids), ())
+    history = join(histories, catalog.ancestor, bare=named[0] if named else latest.id)
+    if len(histories) == len(sessions) < RECENT_SESSIONS:
+        return history
+    warning = f"only the latest {len(histories)} sessions were read; name an older one as `session`"
+    return replace(history, readings=(*history.readings, Reading(format="project", warnings=(warning,))))
+
+
+@lru_cache(maxsize=RECENT_SESSIONS)
+def _read(session: Session) -> History:
+    """A session that has grown differs in size and time, and so is read again."""
+    return session.read()
+
+
+def _read_if_possible(session: Session) -> History | None:
+    try:
+        return _read(session)
+    except Refusal:
+        return None

@@ -1,0 +1,96 @@
+"""The five real CLIs, set up in a temporary home to talk to the mock model and to nothing else."""
+
+import json
+import subprocess
+import sys
+
+from tests.support import PEERS
+
+EXECUTABLES = {
+    "pi": PEERS / "pi/node_modules/.bin/pi",
+    "claude": PEERS / "claude/node_modules/@anthropic-ai/claude-code-linux-x64/claude",
+    "codex": PEERS / "codex/node_modules/.bin/codex",
+    "opencode": PEERS / "opencode/node_modules/opencode-linux-x64/bin/opencode",
+    "gemini": PEERS / "gemini/node_modules/.bin/gemini",
+}
+
+
+class Machine:
+    """A user's machine, with one project. Daypack's own folder is not on its PATH."""
+
+    def __init__(self, home, model_url):
+        self.home, self.project = home, home / "shop"
+        self.project.mkdir(exist_ok=True)
+        subprocess.run(["git", "init", "-q", self.project], check=True)
+        (home / "bin").mkdir(exist_ok=True)
+        for name, executable in EXECUTABLES.items():
+            (home / "bin" / name).symlink_to(executable)
+        for name, content in _settings(model_url).items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(content if isinstance(content, str) else json.dumps(content, indent=2) + "\n")
+        path = f"{home}/bin:{PEERS}/node/bin:/usr/bin:/bin"
+        self.environment = {"HOME": str(home), "PATH": path, **_variables(model_url)}
+
+    def run(self, *command, stdin=""):
+        done = subprocess.run(
+            command, input=stdin.encode(), capture_output=True, env=self.environment, cwd=self.project, timeout=180
+        )
+        assert done.returncode == 0, done.stderr.decode() + done.stdout.decode()
+        return done.stdout.decode()
+
+    def daypack(self, *arguments):
+        return self.run(sys.executable, "-m", "daypack", *arguments)
+
+
+def _variables(url):
+    return {
+        "LANG": "C.UTF-8",
+        "MOCK_KEY": "dummy",
+        # Whatever ignores its base URL ends at the mock too.
+        "HTTPS_PROXY": url,
+        "NO_PROXY": "127.0.0.1",
+        "PI_OFFLINE": "1",
+        "PI_TELEMETRY": "0",
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": "dummy",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_TELEMETRY": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "npm_config_offline": "true",
+        "GOOGLE_GEMINI_BASE_URL": url,
+        "GEMINI_API_KEY": "dummy",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    }
+
+
+def _settings(url):
+    pi = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "mock"}]}
+    opencode = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"}}
+    return {
+        ".pi/agent/models.json": {"providers": {"local": pi}},
+        ".pi/agent/settings.json": {
+            "defaultProvider": "local",
+            "defaultModel": "mock",
+            "enableInstallTelemetry": False,
+            "compaction": {"keepRecentTokens": 1},
+        },
+        ".codex/config.toml": (
+            'model = "mock"\nmodel_provider = "local"\ncheck_for_update_on_startup = false\n\n'
+            f'[model_providers.local]\nname = "local"\nbase_url = "{url}/v1"\nwire_api = "responses"\n'
+            'env_key = "MOCK_KEY"\n\n[analytics]\nenabled = false\n'
+        ),
+        ".config/opencode/opencode.json": {
+            "$schema": "https://opencode.ai/config.json",
+            "model": "local/mock",
+            "provider": {"local": {**opencode, "models": {"mock": {}}}},
+        },
+        ".gemini/settings.json": {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-pro"},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        },
+    }
