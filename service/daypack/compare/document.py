@@ -50,8 +50,16 @@ def document(comparison: Comparison) -> Document:
 
 def recall_chart(comparison: Comparison) -> LineChart:
     met = WORDS[comparison.measure].met
-    series = [Series(arm, [_point(row) for row in comparison.results if row.arm == arm]) for arm in comparison.arms]
+    by_arm = [[row for row in comparison.results if row.arm == arm] for arm in comparison.arms]
+    series = [Series(_legend(rows), [_point(row) for row in rows]) for rows in by_arm]
     return LineChart(f"{met} against budget", comparison.budgets, series, "Budget (bytes)", met, shares=True)
+
+
+def _legend(rows: list[Figures]) -> str:
+    """A chart travels without the notes, so it says itself when a line is not the whole story."""
+    if any(row.failures for row in rows):
+        return f"{rows[0].arm} ({'some ' if any(row.recall is not None for row in rows) else ''}refused)"
+    return f"{rows[0].arm} (cut off)" if any(row.overruns for row in rows) else rows[0].arm
 
 
 def _point(row: Figures) -> Point | None:
@@ -132,7 +140,9 @@ def _kinds(comparison: Comparison) -> Table:
 def _kinds_chart(comparison: Comparison) -> BarChart:
     met = WORDS[comparison.measure].met
     series = [
-        Series(row.arm, [None if share.recall is None else Point(share.recall) for share in row.by_kind.values()])
+        Series(
+            _legend([row]), [None if share.recall is None else Point(share.recall) for share in row.by_kind.values()]
+        )
         for row in _main(comparison)
     ]
     kinds = [spoken(kind) for kind in comparison.results[0].by_kind]

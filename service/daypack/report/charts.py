@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
 _COLOURS = ("#0b7fc7", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8a8f98", "#9467bd", "#a6761d")
 _MARKERS = "osD^vPX*"
+_LEGEND_CHARACTERS = 54
 _INK = "#3b4048"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -67,7 +68,8 @@ def _svg(chart: Chart, *, standalone: bool) -> str:
         if standalone:
             axes.set_title(printable(chart.title), loc="left", fontweight="bold")
         names = [printable(series.name) for series in chart.series]
-        figure.legend(drawn, names, loc="outside lower center", ncols=4, frameon=False, columnspacing=1.2)
+        columns = max(1, min(4, _LEGEND_CHARACTERS // (max(map(len, names), default=0) + 4)))
+        figure.legend(drawn, names, loc="outside lower center", ncols=columns, frameon=False, columnspacing=1.2)
         undated = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(written, format="svg", metadata=undated, facecolor="white" if standalone else "none")
     return written.getvalue()
