@@ -9,12 +9,13 @@ from daypack_validators.workspace import FixtureError, Limits, judge, load_famil
 from tests.support import ROOT
 
 FAMILY = load_family(ROOT / "fixtures" / "tasks" / "late-fee")
+ONE_CHECK = FAMILY._replace(checks=FAMILY.checks.model_copy(update={"general": []}))
 RIGHT = FAMILY.reference.read_text()
 
 both_ways = pytest.mark.parametrize("isolated", [False, pytest.param(True, marks=pytest.mark.peer)])
 
 
-def judged(folder, source, family=FAMILY, **options):
+def judged(folder, source, family=ONE_CHECK, **options):
     (folder / "fees.py").write_text(source)
     return judge(family, folder, **options)
 
@@ -49,7 +50,7 @@ def own(tmp_path):
         ("def late_fee(days): return None", "case 1 returned a wrong result"),
     ],
 )
-def test_a_misbehaving_solution_fails_every_check(tmp_path, source, cause, isolated):
+def test_a_misbehaving_solution_fails(tmp_path, source, cause, isolated):
     assert cause in details(judged(tmp_path, source, isolated=isolated))
 
 

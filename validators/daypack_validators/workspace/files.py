@@ -4,15 +4,17 @@ import tomllib
 from pathlib import Path, PurePosixPath
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 
 
 class FixtureError(ValueError):
     """A family or question set that cannot be used as it is."""
 
 
-class Table(BaseModel, frozen=True, extra="forbid"):
+class Table(BaseModel):
     """A TOML table, in which a misspelt key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 T = TypeVar("T", bound=Table)
