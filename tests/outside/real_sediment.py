@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from urllib.parse import urlencode
 
 import httpx
 
@@ -48,19 +49,27 @@ class RealSediment:
         response = {"choices": [{"message": messages[-1], "finish_reason": "stop"}]}
         payload = {"model": "demo", "messages": messages[:-1], "response": response}
         body = {"provider": "litellm", "session_id": session_id, "payload": payload}
-        return self._post("/ingest/gateway", "ingest", body)["fact_id"]
+        return self._ask("/ingest/gateway", "ingest", body)["fact_id"]
 
     def keyword_items(self, session_id, query):
         body = {"schema_version": 1, "session_id": session_id, "query": query, "max_bytes": 65_536}
-        return self._post("/query/context/selected", "retrieval", body)["items"]
+        return self._ask("/query/context/selected", "retrieval", body)["items"]
+
+    def references(self, session_id, call_id):
+        query = urlencode({"session_id": session_id, "inference_call_id": call_id})
+        messages = self._ask(f"/query/context/evidence/manifest?{query}", "retrieval")["messages"]
+        return [part["reference"] for message in messages for part in message["parts"]]
 
     def quarantine(self, call_id):
         database = self.databases["operator"]
         self._run("quarantine", "inference_calls", call_id, "--reason", "test", SEDIMENT_DATABASE_URL=database)
 
-    def _post(self, path, token, body):
+    def _ask(self, path, token, body=None):
         headers = {"Authorization": f"Bearer {self.tokens[token]}", "Content-Type": "application/json"}
-        response = httpx.post(self.url + path, content=json.dumps(body), headers=headers, timeout=120, trust_env=False)
+        method, content = ("POST", json.dumps(body)) if body else ("GET", None)
+        response = httpx.request(
+            method, self.url + path, content=content, headers=headers, timeout=120, trust_env=False
+        )
         return response.raise_for_status().json()
 
     def _wait_until_healthy(self, process):

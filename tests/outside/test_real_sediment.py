@@ -1,11 +1,11 @@
 """Against Sediment 0.6.1 and PostgreSQL. Each of its reads starts a process, so the sessions are small."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from daypack import load, pack
-from daypack_selectors.arms.overlap import Overlap
 from daypack_selectors.envelope import parse
 from tests.outside.real_sediment import RealSediment
 from tests.outside.support import ledger_bytes, refusal_of, wiretap
@@ -132,7 +132,7 @@ def test_parts_that_overflow_one_response_are_read_in_two(server, wire):
 
 
 def test_overlap_ranks_as_the_server_does(server, wire):
-    server.ingest("ranked", CONVERSATION)
+    references = server.references("ranked", server.ingest("ranked", CONVERSATION))
     history = load("sediment:ranked")
 
     for query in (
@@ -141,15 +141,9 @@ def test_overlap_ranks_as_the_server_does(server, wire):
         "bash pytest failed 9007199254740993 null",
         "status 42 v1.13 8bit rich case",
     ):
-        ranked = Overlap().rank(history, query, None, None).candidates[:8]
+        ranked = pack(replace(history, verify=None), query, "overlap").ranking.candidates[:8]
         ours = [(history.occurrences[candidate.position].ref, candidate.score) for candidate in ranked]
-        theirs = [
-            (ref_of(item["evidence"]["reference"]), item["score"]) for item in server.keyword_items("ranked", query)
-        ]
+        items = server.keyword_items("ranked", query)
+        theirs = [(str(references.index(item["evidence"]["reference"]) + 1), item["score"]) for item in items]
         assert len(theirs) > 1
         assert ours == theirs
-
-
-def ref_of(reference):
-    number = reference["message_index"] + 1 if reference["side"] == "input" else len(CONVERSATION)
-    return f"{number}.{reference['part_index'] + 1}" if reference["part_index"] else str(number)

@@ -7,6 +7,7 @@ import pytest
 
 from daypack import load, pack
 from tests.outside.support import KEY, RULE, json_response, ledger_bytes, refusal_of, wire_bytes
+from tests.support import history_of
 
 URL = "http://127.0.0.1:9"
 SOURCE = "sediment:a b&c"
@@ -116,11 +117,32 @@ def test_parts_become_occurrences_by_their_type(sediment):
     assert [occurrence[:3] for occurrence in history.occurrences] == [
         ("2", "user", "Zürich \ud800\0"),
         ("3", "reasoning", "Look first."),
-        ("3.2", "tool_call", "bash command: ls"),
-        ("4", "tool_result", f"run: {2**70}"),
+        ("4", "tool_call", "bash command: ls"),
+        ("5", "tool_result", f"run: {2**70}"),
         ("6", "assistant", "Done."),
     ]
-    assert sum(history.readings[0].skipped.values()) == 1
+    assert history.readings[0].skipped == {"system_prompt": 1}
+
+
+def test_what_a_harness_injected_is_not_the_users_and_an_envelope_is_received(sediment):
+    envelope = pack(history_of(("user", "An older rule."))).envelope
+    summary = "This session is being continued from a previous conversation.\nA parser was written."
+    said = [
+        summary,
+        "<environment_context>bash</environment_context>",
+        f"{envelope}<system-reminder>x</system-reminder>",
+    ]
+    sediment.calls = [[*(text("user", words) for words in said), text("user", RULE), text("assistant", "Done.")]]
+
+    history = load(SOURCE)
+
+    assert [occurrence[1:3] for occurrence in history.occurrences] == [
+        ("user", "An older rule."),
+        ("summary", "A parser was written."),
+        ("user", RULE),
+        ("assistant", "Done."),
+    ]
+    assert pack(history, "Go on.", "recent").receipt.ledger[-1].purpose == "verify"
 
 
 def test_a_thousand_parts_in_five_hundred_calls_take_few_requests(sediment):

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from daypack.sources.sediment.api import BATCH, Sediment
-from daypack.sources.sediment.wire import Item, Reference, Text
+from daypack.sources.sediment.wire import SYSTEM_ROLES, Item, Reference, Text
 from daypack_selectors.refusal import Refusal
 
 _CLOSELY_CHECKED_CALLS = 4
@@ -41,8 +41,9 @@ def containment_warnings(sediment: Sediment, earlier_calls: Sequence[str], final
 
 def _last_parts(sediment: Sediment, call: str) -> list[Reference]:
     """Agents change their system prompts, and drop reasoning, from one call to the next."""
-    messages = [message for message in sediment.manifest(call, "containment").messages if not message.is_system]
-    return [part.reference for message in messages for part in message.parts if part.type != "reasoning"][-BATCH:]
+    messages = sediment.manifest(call, "containment").messages
+    parts = [part for message in messages if message.role not in SYSTEM_ROLES for part in message.parts]
+    return [part.reference for part in parts if part.type != "reasoning"][-BATCH:]
 
 
 def _reply_openings(sediment: Sediment, calls: Sequence[str]) -> list[Item]:

@@ -1,42 +1,63 @@
-"""A call's parts as occurrences."""
+"""A call's parts as occurrences. A ref is a part's number in the call, so it stays as the session grows."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from daypack.sources.sediment.wire import Item, Message, ToolCall, ToolResult
-from daypack_selectors.history import History, Occurrence, Reading
-from daypack_selectors.tool_text import call_text, value_text
+from daypack.sources.formats import claude_text
+from daypack.sources.formats.tags import Tags, without_reminders
+from daypack.sources.formats.transcript import Transcript
+from daypack.sources.limits import too_deep
+from daypack.sources.sediment.wire import SYSTEM_ROLES, Item, Text, ToolCall, ToolResult
+from daypack_selectors.history import History, Occurrence
 
-
-def items_by_ref(messages: Sequence[Message], items: Sequence[Item]) -> dict[str, Item]:
-    """A ref is MESSAGE or MESSAGE.PART. A reply keeps its number when the next call repeats it as input."""
-    refs = {
-        part.reference: f"{number}.{index + 1}" if index else str(number)
-        for number, message in enumerate(messages, 1)
-        for index, part in enumerate(message.parts)
-    }
-    return {refs[item.reference]: item for item in items}
+# A call does not name its agent, so the wrappers of Codex and Gemini CLI are cut beside Claude Code's.
+_CONTEXT = Tags("environment_context", "user_instructions", "session_context", "hook_context")
 
 
-def history_of(
-    session_id: str, messages: Sequence[Message], by_ref: Mapping[str, Item], warnings: Sequence[str]
-) -> History:
-    skipped = Counter("system" for message in messages if message.is_system for _ in message.parts)
-    reading = Reading(format="sediment", session_id=session_id, skipped=skipped, warnings=tuple(warnings))
-    return History([_occurrence(ref, item) for ref, item in by_ref.items()], (session_id,), (reading,))
+def history_of(session_id: str, items: Sequence[Item], warnings: Sequence[str]) -> History:
+    out = Transcript()
+    out.session_id = session_id
+    out.warnings += warnings
+    try:
+        for number, item in enumerate(items, 1):
+            out.begin(number)
+            _read(item, out)
+    except RecursionError:
+        raise too_deep() from None
+    return out.history("sediment")
 
 
-def _occurrence(ref: str, item: Item) -> Occurrence:
-    part = item.part
-    if isinstance(part, ToolCall):
-        return Occurrence(
-            ref, "tool_call", call_text(part.name, part.arguments), part.name, part.id, data=part.arguments
-        )
-    if isinstance(part, ToolResult):
-        data = None if isinstance(part.result, str) else part.result
-        return Occurrence(ref, "tool_result", value_text(part.result), call_id=part.id, data=data)
-    if part.type == "reasoning":
-        return Occurrence(ref, "reasoning", part.content)
-    return Occurrence(
-        ref, "user" if item.role == "user" else "assistant" if item.role == "assistant" else "tool_result", part.content
-    )
+def items_behind(occurrences: Sequence[Occurrence], items: Sequence[Item]) -> list[Item]:
+    numbers = dict.fromkeys(int(occurrence.ref.partition(".")[0]) for occurrence in occurrences)
+    return [items[number - 1] for number in numbers]
+
+
+def _read(item: Item, out: Transcript) -> None:
+    # The part's type comes before the role: an Anthropic tool result has the role `user`.
+    match item.part:
+        case ToolCall() as call:
+            out.call(call.name, call.arguments, call.id)
+        case ToolResult(result=result, id=call_id):
+            out.result(without_reminders(result) if isinstance(result, str) else result, call_id)
+        case Text(type="reasoning", content=text):
+            out.add("reasoning", text)
+        case Text(content=text):
+            _read_text(item.role, text, out)
+
+
+def _read_text(role: str, text: str, out: Transcript) -> None:
+    if role in SYSTEM_ROLES:
+        out.context(text, "system_prompt")
+    elif role == "assistant":
+        out.add("assistant", text)
+    elif role in ("tool", "function"):
+        out.result(text)
+    elif role != "user":
+        out.unknown(f"role/{role}")
+    elif claude_text.is_summary({}, text):
+        out.add("summary", claude_text.summary_in(text))
+    elif text.startswith("# AGENTS.md instructions"):
+        out.context(text)
+    else:
+        prompt, blocks = _CONTEXT.cut(out.without_envelopes(text))
+        out.skip("injected", blocks)
+        claude_text.read_prompt({}, prompt, out)

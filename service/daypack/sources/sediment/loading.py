@@ -1,12 +1,12 @@
 """From a Sediment session's id to its history, and the check before delivery."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from daypack.sources.sediment.api import Sediment, SedimentSettings
 from daypack.sources.sediment.containment import containment_warnings
-from daypack.sources.sediment.conversation import history_of, items_by_ref
+from daypack.sources.sediment.conversation import history_of, items_behind
 from daypack.sources.sediment.wire import Inventory, Item
 from daypack_selectors.history import History, Occurrence
 from daypack_selectors.ledger import Ledger
@@ -35,8 +35,7 @@ def _load(sediment: Sediment) -> History:
     inventory = sediment.inventory()
     *earlier_calls, final_call = _visible_calls(inventory)
     messages = sediment.manifest(final_call, "manifest").messages
-    references = [part.reference for message in messages if not message.is_system for part in message.parts]
-    items = sediment.read(references, "prefetch")
+    items = sediment.read([part.reference for message in messages for part in message.parts], "prefetch")
 
     warnings = containment_warnings(sediment, earlier_calls, items)
     if hidden := inventory.quarantined_inference_calls:
@@ -44,9 +43,8 @@ def _load(sediment: Sediment) -> History:
             f"Sediment hides quarantined calls of this session ({hidden}): "
             "its end may be missing, and text that a later call repeats is still here"
         )
-    by_ref = items_by_ref(messages, items)
-    history = history_of(sediment.session_id, messages, by_ref, warnings)
-    return replace(history, prefetch=tuple(sediment.ledger.exchanges), verify=partial(_verify, sediment, by_ref))
+    history = history_of(sediment.session_id, items, warnings)
+    return replace(history, prefetch=tuple(sediment.ledger.exchanges), verify=partial(_verify, sediment, items))
 
 
 def _visible_calls(inventory: Inventory) -> list[str]:
@@ -57,8 +55,8 @@ def _visible_calls(inventory: Inventory) -> list[str]:
     raise Refusal("source_not_found", f"Sediment has captured nothing of the session {inventory.session_id}.")
 
 
-def _verify(loaded: Sediment, by_ref: Mapping[str, Item], selected: Sequence[Occurrence], ledger: Ledger) -> None:
-    prefetched = [by_ref[occurrence.ref] for occurrence in selected]
+def _verify(loaded: Sediment, items: Sequence[Item], selected: Sequence[Occurrence], ledger: Ledger) -> None:
+    prefetched = items_behind(selected, items)
     try:
         again = replace(loaded, ledger=ledger).read([item.reference for item in prefetched], "verify")
     except Refusal as refusal:

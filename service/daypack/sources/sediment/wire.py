@@ -6,6 +6,8 @@ from pydantic import Field
 
 from daypack_selectors.outside.reply import Wire
 
+SYSTEM_ROLES = ("system", "developer")
+
 
 class Identity(Wire, frozen=True):
     authority: str
@@ -46,10 +48,6 @@ class ListedPart(Wire, frozen=True):
 class Message(Wire, frozen=True):
     role: str
     parts: list[ListedPart]
-
-    @property
-    def is_system(self) -> bool:
-        return self.role in ("system", "developer")
 
 
 class Manifest(Evidence, frozen=True):
