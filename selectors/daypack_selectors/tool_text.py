@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 # Codex adds these to every command. They pace the harness and say nothing of the work.
-_PACING = ("yield_time_ms", "max_output_tokens")
+_PACING = frozenset({"yield_time_ms", "max_output_tokens"})
 
 
 def call_text(tool: str, arguments: Any) -> str:
-    if isinstance(arguments, dict):
+    if isinstance(arguments, dict) and not _PACING.isdisjoint(arguments):
         arguments = {name: value for name, value in arguments.items() if name not in _PACING}
     return f"{tool} {value_text(arguments)}" if arguments else tool
 
@@ -22,7 +22,7 @@ def value_text(value: Any) -> str:
     if isinstance(value, list):
         items = [value_text(item) for item in value]
         return "\n".join(items) if any(isinstance(item, dict) for item in value) else f"[{', '.join(items)}]"
-    return json.dumps(value)
+    return str(value) if type(value) is int else json.dumps(value)  # `str` is ten times quicker
 
 
 def note_text(arguments: Any) -> str:

@@ -1,46 +1,37 @@
 """From a transcript's bytes to its history. The format is recognised from the content."""
 
 import io
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from daypack.sources.formats.claude_code import ClaudeCode
-from daypack.sources.formats.codex import Codex
-from daypack.sources.formats.codex_links import with_earlier_files
-from daypack.sources.formats.gemini import Gemini
-from daypack.sources.formats.messages import MessageList
-from daypack.sources.formats.opencode import Opencode
-from daypack.sources.formats.pi import Pi
+from daypack.sources.formats.files import bytes_at, records_at
 from daypack.sources.formats.reader import MALFORMED, Reader
+from daypack.sources.formats.recognition import reader_for
 from daypack.sources.formats.records import Header, records_in
 from daypack.sources.formats.transcript import Transcript
 from daypack.sources.limits import check_size, too_deep
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 
-_READERS: tuple[type[Reader], ...] = (ClaudeCode, Codex, Pi, Gemini, Opencode, MessageList)
 _EXPECTED = "a Claude Code, Codex, pi, Gemini CLI or opencode session, or an OpenAI or Anthropic message list"
 _RECORDS_TO_RECOGNISE = 1000
-_SQLITE = b"SQLite format 3\0"
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
 def read_file(path: Path, session_id: str | None = None) -> History:
     """Read a session file, and the earlier files that it links to. `session_id` picks one from a database."""
-    try:
-        if _is_database(path):
-            from daypack.sources.formats.opencode_database import records_in_database
+    with _refusing_os_errors(path):
+        return _read(records_at(path, session_id))
 
-            return _read(records_in_database(path, session_id))
-        return _read(with_earlier_files(path, _records_in_file))
-    except (FileNotFoundError, NotADirectoryError):
-        raise Refusal("source_not_found", f"There is no file {path}.") from None
-    except IsADirectoryError:
-        raise Refusal("source_unreadable", f"{path} is a directory. Name a session file in it.") from None
-    except OSError as error:
-        raise Refusal("source_unreadable", f"{path} cannot be read: {error.strerror}.") from None
+
+def transcript_of(path: Path, session_id: str | None = None) -> bytes:
+    """Bytes that `read_bytes` reads as `read_file` reads the path, to send the session elsewhere."""
+    with _refusing_os_errors(path):
+        data = bytes_at(path, session_id)
+    read_bytes(data)  # for its refusals
+    return data
 
 
 def read_stream(stream: IO[bytes]) -> History:
@@ -59,25 +50,16 @@ def read_messages(messages: list[Any]) -> History:
     return _read(iter(messages))
 
 
-def _is_database(path: Path) -> bool:
-    if not path.is_file():  # A pipe can be read only once.
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_SQLITE)) == _SQLITE
-
-
-def _records_in_file(path: Path) -> Generator[Any, None, None]:
-    check_size(path.stat().st_size)
-    with path.open("rb") as file:
-        if not file.peek().startswith(_ZSTANDARD):
-            yield from records_in(file)
-            return
-        import zstandard
-
-        try:
-            yield from records_in(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
-        except zstandard.ZstdError as error:
-            raise Refusal("source_unreadable", f"{path} cannot be decompressed: {error}.") from None
+@contextmanager
+def _refusing_os_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError):
+        raise Refusal("source_not_found", f"There is no file {path}.") from None
+    except IsADirectoryError:
+        raise Refusal("source_unreadable", f"{path} is a directory. Name a session file in it.") from None
+    except OSError as error:
+        raise Refusal("source_unreadable", f"{path} cannot be read: {error.strerror}.") from None
 
 
 def _read(records: Iterator[Any]) -> History:
@@ -101,9 +83,8 @@ def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
     opening = []
     for record in islice(records, _RECORDS_TO_RECOGNISE):
         opening.append(record)
-        for reader in _READERS if isinstance(record, dict) else ():
-            if reader.recognises(record):
-                return reader, opening
+        if isinstance(record, dict) and (reader := reader_for(record)):
+            return reader, opening
     if all(isinstance(record, Header) for record in opening):
         raise Refusal("unrecognised_format", f"The source is empty. Daypack reads {_EXPECTED}.")
     if not any(isinstance(record, dict) for record in opening):
@@ -118,7 +99,8 @@ def _feed(reader: Reader, records: Iterable[Any]) -> int:
         if not isinstance(record, dict):
             transcript.unreadable += 1
             continue
-        transcript.begin(transcript.number + (not isinstance(record, Header)))
+        if not isinstance(record, Header):
+            transcript.begin(transcript.number + 1)
         try:
             reader.take(record)
         except MALFORMED:

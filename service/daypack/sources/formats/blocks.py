@@ -40,7 +40,7 @@ def output_of(content: Any, out: Transcript) -> Any:
     """A tool's output: the text of its blocks, or the JSON value that it returned in their place."""
     if isinstance(content, str):
         return content
-    if not content:
+    if content is None:
         return ""
     if not isinstance(content, list) or not all(isinstance(block, dict) and "type" in block for block in content):
         return content

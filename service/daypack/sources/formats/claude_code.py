@@ -34,16 +34,9 @@ class ClaudeCode(Reader):
         """Messages taken from the queue in this turn, which an attachment or a prompt may repeat."""
         self._shell_call: str | None = None
 
-    @staticmethod
-    def recognises(record: Record) -> bool:
-        kind = record.get("type")
-        if kind in _CONVERSATION:
-            return "uuid" in record or isinstance(record.get("message"), dict)
-        return kind in ("queue-operation", "file-history-snapshot") or (kind == "summary" and "leafUuid" in record)
-
     def take(self, record: Record) -> None:
         kind, uuid = record.get("type"), record.get("uuid")
-        if self._tree.number_of(uuid):
+        if uuid in self._tree:
             self.out.skip("repeat")
             return
         role: Role = "aside"
@@ -64,12 +57,14 @@ class ClaudeCode(Reader):
         self.out.drop(self._tree.rewound(), "rewound")
 
     def _conversation(self, kind: str, record: Record) -> Role:
-        self.out.session_id = record.get("sessionId") or record.get("session_id") or self.out.session_id
         self.out.delegated = bool(record.get("isSidechain") or record.get("parent_tool_use_id"))
-        if self.out.delegated:
-            self._side_chain.add(self.out.number)
-        else:
+        if not self.out.delegated:
             self._has_main_chain = True
+            self.out.session_id = record.get("sessionId") or record.get("session_id") or self.out.session_id
+        else:
+            self._side_chain.add(self.out.number)
+            if not self._has_main_chain and "agentId" in record:  # Its `sessionId` is its parent's.
+                self.out.session_id = f"agent-{record['agentId']}"
         if kind == "assistant":
             role = self._assistant(record)
         elif kind == "user":
@@ -158,14 +153,20 @@ class ClaudeCode(Reader):
                 self._queue.append(text)
         elif operation == "popAll":  # taken back into the editor
             self._queue.clear()
-        elif self._queue and (not text or text in self._queue):
-            text = self._queue.pop(self._queue.index(text) if text else 0)
-            # `dequeue` makes it the next prompt. Versions that give a reason write an attachment if it was delivered.
-            if operation == "remove" and "reason" not in record:
-                self.out.delegated = False
-                self._delivered[text] += 1
-                self._tree.attach(self.out.number)
-                claude_text.read_prompt(record, text, self.out)
+        elif operation == "dequeue":  # It becomes the next prompt.
+            del self._queue[:1]
+        elif operation == "remove":
+            removed = [queued for queued in self._queue if text in ("", queued)]
+            self._queue = [queued for queued in self._queue if text not in ("", queued)]
+            if "reason" not in record:  # Versions that give one write an attachment for what was delivered.
+                self._deliver(removed)
+
+    def _deliver(self, messages: list[str]) -> None:
+        self.out.delegated = False
+        self._delivered.update(messages)
+        self._tree.attach(self.out.number)
+        for text in messages:
+            claude_text.read_prompt({}, text, self.out)
 
     def _repeats_queue(self, text: str) -> bool:
         if repeats := self._delivered[text] > 0:

@@ -9,24 +9,24 @@ from daypack.sources.formats.transcript import Transcript
 
 INJECTED = Tags(
     "system-reminder",
-    r"ide_\w{1,24}",
-    r"local-command-\w{1,24}",
-    r"\w{1,24}-notification",
-    r"\w{1,24}-message(?= )",  # from a teammate or another session
-    r"[\w-]{1,24}-hook",
+    "ide_(?:opened_file|selection|diagnostics)",
+    "local-command-(?:caveat|stdout|stderr)",
+    "(?:task|bash|agent)-notification",
+    "(?:teammate|agent|cross-session)-message",
+    "(?:session-start|user-prompt-submit|pre-tool-use|post-tool-use)-hook",
     "channel(?= source=)",
     "tick",
 )
 
 _NOTICE = re.compile(
     r"\s*(?:\[Request interrupted by user[^\]]*\]\s*$|\[Image: (?:source|original)[^\]]*\]\s*$"
-    r"|<\w+-notification>|\{\"task_id\":|Caveat: The messages below were generated"
+    r"|<(?:task|bash|agent)-notification>|\{\"task_id\":|Caveat: The messages below were generated"
     r"|(?:Stop|SubagentStop|\w+ToolUse\S*) hook feedback:|Operation stopped by hook|Base directory for this skill: "
     r"|Unknown (?:skill|slash command): \S+$|Continue from where you left off\.$|Tool loaded\.$)"
 )
 _PASTE_FRAME = re.compile(r"^</?pasted_content id=\"[^\"\n]*\">(?:\n|\Z)", re.MULTILINE)
 _SUMMARY_START = "This session is being continued from a previous conversation"
-_SUMMARY_END = re.compile(r"\n+(?:If you need specific details from before|Please continue the conversation from)")
+_SUMMARY_END = re.compile(r"\n(?:If you need specific details from before|Please continue the conversation from)")
 _PLAN_START = "Implement the following plan:\n"
 _PLAN_END = "\n\nIf you need specific details from before exiting plan mode"
 _PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
@@ -93,10 +93,9 @@ def _read_command(text: str, out: Transcript) -> bool:
     name, arguments = inside(text, "command-name").strip(), inside(text, "command-args").strip()
     # A command for the model starts with its message. One for the program, such as /exit, asks nothing of the agent.
     if arguments or text.lstrip().startswith("<command-message>"):
-        out.user(f"/{name.removeprefix('/')} {arguments}".rstrip())
-    else:
-        out.skip("injected")
-    return True
+        return out.user(f"/{name.removeprefix('/')} {arguments}".rstrip())
+    out.skip("injected")
+    return False
 
 
 def _read_answers(details: Record, call_id: str | None, out: Transcript) -> None:

@@ -28,8 +28,11 @@ class Tree:
         self._replaced: set[_Node] = set()
         self._prompts: list[_Node] = []
 
+    def __contains__(self, uuid: object) -> bool:
+        return uuid in self._by_uuid
+
     def number_of(self, uuid: str | None) -> int | None:
-        return node.number if uuid and (node := self._by_uuid.get(uuid)) else None
+        return self._by_uuid[uuid].number if uuid in self._by_uuid else None
 
     def add(self, number: int, uuid: str, parent_uuid: str | None, role: Role) -> None:
         parent = self._by_uuid.get(parent_uuid) if parent_uuid else None
@@ -39,7 +42,7 @@ class Tree:
                 if earlier := self._prompt_at.get(parent.branch_point):
                     self._replaced.add(earlier)
                 self._prompt_at[parent.branch_point] = node
-            elif parent_uuid is None and self._only_prompt_was_answered():
+            elif parent_uuid is None and self._restarts_first_turn():
                 self._replaced.add(self._prompts[0])
             self._prompts.append(node)
         self._nodes.append(node)
@@ -52,7 +55,7 @@ class Tree:
 
     def rewound(self) -> set[int]:
         replaced = set(self._replaced)
-        # Whatever the last reply descends from is in use, as when a second terminal carries an older branch on.
+        # Whatever the last turn descends from is in use, as when a second terminal carries an older branch on.
         live = next((node for node in reversed(self._nodes) if node.role != "aside"), None)
         while live and replaced:
             replaced.discard(live)
@@ -62,6 +65,6 @@ class Tree:
                 replaced.add(node)
         return {node.number for node in replaced}
 
-    def _only_prompt_was_answered(self) -> bool:
+    def _restarts_first_turn(self) -> bool:
         """A second root replaces the first prompt. After several prompts it is likelier a parent lost on resume."""
         return len(self._prompts) == 1 and self._prompts[0].parent is None and self._nodes[-1].parent is not None

@@ -3,6 +3,7 @@
 import re
 
 from daypack.sources.formats.blocks import TEXT, blocks_of, read_reply, text_of
+from daypack.sources.formats.codex_links import THREAD_ID
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record, parse_or_keep
 from daypack.sources.formats.responses import command_output, read_item
@@ -13,7 +14,7 @@ _BOOKKEEPING = frozenset(
     {"turn_context", "world_state", "token_usage_record", "retained_context", "ghost_snapshot", "state"}
 )
 _INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|user_instructions|skill|turn_aborted)>"
+    r"\s*(?:# AGENTS\.md instructions|<(?:skill|heartbeat)>"
     r"|Warning: (?:apply_patch was requested|The maximum number of unified exec|Your account was flagged)"
     r"|You were originally given instructions from a user)"
 )
@@ -36,12 +37,6 @@ class Codex(Reader):
         self._doubted = ""
         """A block that looks injected. If it was typed, an event says so next."""
         self._last_reply = (0, "")
-
-    @staticmethod
-    def recognises(record: Record) -> bool:
-        if "payload" in record:
-            return record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
-        return "record_type" in record or record.keys() >= {"id", "timestamp", "instructions"}
 
     def take(self, record: Record) -> None:
         kind = record.get("type")
@@ -78,8 +73,11 @@ class Codex(Reader):
             isinstance(source, dict) and "subagent" in source
         )
         if base and self.out.number <= (earlier := int(base["end_ordinal_exclusive"])):
-            missing = earlier + 1 - self.out.number
-            self.out.warnings.append(f"{missing} records are in a linked earlier file that is out of reach.")
+            thread = base["thread_id"] if THREAD_ID.fullmatch(base["thread_id"]) else "..."
+            self.out.warnings.append(
+                f"The linked earlier file rollout-*{thread}.jsonl is out of reach or incomplete: "
+                f"{earlier + 1 - self.out.number} records are missing."
+            )
             self.out.begin(earlier + 1)  # Refs stay those of the whole thread.
 
     def _event(self, event: Record) -> None:
@@ -89,7 +87,7 @@ class Codex(Reader):
             if undone := self._turns[kept:]:
                 self.out.drop_from(undone[0], "rewound")
                 del self._turns[kept:]
-        elif kind == "user_message" and self._doubted and event.get("message") == self._doubted:
+        elif self._doubted and self._doubted == _typed_text(event):
             self.out.skip("injected", -1)
             self._prompt(self._doubted)
 
@@ -166,3 +164,12 @@ class Codex(Reader):
         self._last_reply = (0, "")
         self.out.compaction()
         self.out.add("summary", summary)
+
+
+def _typed_text(event: Record) -> str | None:
+    match event:
+        case {"type": "user_message", "message": str(text)}:
+            return text
+        case {"item": {"type": "UserMessage", "content": list(content)}}:
+            return "\n".join(block["text"] for block in content if "text" in block)
+    return None

@@ -12,10 +12,6 @@ _INJECTED = Tags("system-reminder")
 class MessageList(Reader):
     name = "messages"
 
-    @staticmethod
-    def recognises(record: Record) -> bool:
-        return isinstance(record.get("role"), str) and ("content" in record or "tool_calls" in record)
-
     def take(self, record: Record) -> None:
         match record.get("role"):
             case "user" | "human":

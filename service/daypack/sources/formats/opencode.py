@@ -24,10 +24,9 @@ class Opencode(Reader):
         self._undone_from: int | None = None
         self._numbers: dict[str, int] = {}
         self._kept_from: int | None = None
-
-    @staticmethod
-    def recognises(record: Record) -> bool:
-        return isinstance(record.get("info"), dict) and "id" in record["info"]
+        self._last_prompt = ""
+        self._replay = ""
+        """A prompt that overflowed the context, which opencode sends again after compacting."""
 
     def take(self, record: Record) -> None:
         info = record["info"]
@@ -61,6 +60,7 @@ class Opencode(Reader):
                 self.out.skip("attachment")
             case "compaction":
                 self._kept_from = self._numbers.get(part.get("tail_start_id", ""))
+                self._replay = self._last_prompt if part.get("overflow") else ""
             case "subtask":  # a command's template, sent to a subagent
                 self.out.skip("subagent")
             case kind if kind not in _BOOKKEEPING:
@@ -70,7 +70,11 @@ class Opencode(Reader):
         if part.get("synthetic") or part.get("ignored"):
             self.out.context(part["text"])
         elif info["role"] == "user":
-            self.out.user(part["text"], _INJECTED)
+            if part["text"] == self._replay:
+                self.out.skip("repeat")
+            else:
+                self.out.user(part["text"], _INJECTED)
+            self._last_prompt, self._replay = part["text"], ""
         elif info.get("summary") is True:  # On a user's message, `summary` is an unrelated object.
             self.out.compaction(self._kept_from)
             self.out.add("summary", part["text"])
@@ -94,4 +98,4 @@ class Opencode(Reader):
                 output = inside(output, "task_result").strip("\n") or output
             self.out.result(output, call_id, failed=bool(metadata.get("exit")))
         else:
-            self.out.next_ref()  # Held for the result, so that the refs after it do not move when it comes.
+            self.out.await_result()

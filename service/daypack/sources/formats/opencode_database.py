@@ -14,6 +14,8 @@ _NEWEST = """
     SELECT * FROM session WHERE parent_id IS NULL AND id IN (SELECT session_id FROM message)
     ORDER BY time_updated DESC, id LIMIT 1
 """
+_MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+_PARTS = "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id"
 
 
 def records_in_database(path: Path, session_id: str | None) -> Iterator[Any]:
@@ -26,8 +28,7 @@ def records_in_database(path: Path, session_id: str | None) -> Iterator[Any]:
             database.execute("BEGIN")  # one snapshot, while opencode writes
             yield from _records(database, session_id)
     except (sqlite3.Error, IndexError) as error:
-        reason = "unrecognised_format" if str(error).lower().startswith("no ") else "source_unreadable"
-        raise Refusal(reason, f"{path} cannot be read as an opencode database: {error}.") from None  # type: ignore[arg-type]
+        raise Refusal("source_unreadable", f"{path} cannot be read as an opencode database: {error}.") from None
 
 
 def _records(database: sqlite3.Connection, session_id: str | None) -> Iterator[Any]:
@@ -40,13 +41,10 @@ def _records(database: sqlite3.Connection, session_id: str | None) -> Iterator[A
     )
     parts: dict[str, list[sqlite3.Row]] = {}
     size = 0
-    for part in database.execute(
-        "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id", [session["id"]]
-    ):
+    for part in database.execute(_PARTS, [session["id"]]):
         check_size(size := size + len(part["data"]))
         parts.setdefault(part["message_id"], []).append(part)
-    messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    for message in database.execute(messages, [session["id"]]):
+    for message in database.execute(_MESSAGES, [session["id"]]):
         yield {"info": _with_id(message), "parts": [_with_id(part) for part in parts.pop(message["id"], [])]}
 
 

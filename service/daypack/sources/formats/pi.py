@@ -11,7 +11,7 @@ from daypack.sources.formats.transcript import Transcript
 _BOOKKEEPING = frozenset({"model_change", "thinking_level_change", "custom", "usage", "label", "session_info"})
 # What `pi --mode json` prints around each `message_end`.
 _EVENTS = ("agent_", "turn_", "message_", "tool_execution_", "auto_", "compaction_", "queue_")
-_ATTACHED = Tags("file(?= name=)", "skill(?= name=)")
+_ATTACHED = Tags(r'file(?= name="(?:/|[A-Za-z]:))', 'skill(?= name="[^"<>]*" location=)')
 
 
 @dataclass(slots=True, eq=False)
@@ -30,12 +30,6 @@ class Pi(Reader):
         super().__init__(transcript)
         self._entries: dict[str, _Entry] = {}
         self._leaf: _Entry | None = None
-
-    @staticmethod
-    def recognises(record: Record) -> bool:
-        if record.get("type") == "session":
-            return "id" in record and ("cwd" in record or "version" in record)
-        return record.get("type") in ("message", "message_end") and isinstance(record.get("message"), dict)
 
     def take(self, record: Record) -> None:
         kind = record.get("type") or ""

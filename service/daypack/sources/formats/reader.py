@@ -16,11 +16,6 @@ class Reader(ABC):
     def __init__(self, transcript: Transcript) -> None:
         self.out = transcript
 
-    @staticmethod
-    @abstractmethod
-    def recognises(record: Record) -> bool:
-        """Whether only this format has such a record."""
-
     @abstractmethod
     def take(self, record: Record) -> None:
         """Write the next record's occurrences to the transcript."""

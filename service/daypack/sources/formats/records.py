@@ -37,7 +37,7 @@ def parse_json(data: bytes | str) -> Any:
 
 
 def parse_or_keep(text: Any) -> Any:
-    """The JSON object in a string, such as a call's arguments. Anything else comes back as it is."""
+    """The JSON object or list in a string, such as a call's arguments. Anything else comes back as it is."""
     if isinstance(text, str) and text.startswith(("{", "[")):
         try:
             return parse_json(text)
@@ -75,7 +75,9 @@ def _check_text(head: bytes) -> None:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Refusal("unrecognised_format", "The source is UTF-16 text. Save it as UTF-8.")
     if b"\0" in head and not re.match(rb'\s*\{"', head):
-        raise Refusal("unrecognised_format", "The source is binary data, not JSON or JSON Lines in UTF-8.")
+        raise Refusal(
+            "unrecognised_format", "The source is binary, not JSON in UTF-8. A database is read only by its path."
+        )
 
 
 def _document_or_lines(first: bytes, rest: IO[bytes]) -> Iterator[Any]:
@@ -84,7 +86,7 @@ def _document_or_lines(first: bytes, rest: IO[bytes]) -> Iterator[Any]:
     try:
         return records_of(parse_json(data))
     except ValueError as error:
-        if _DOCUMENT_START.match(first):
+        if _DOCUMENT_START.match(first) or data == first:
             raise Refusal("unrecognised_format", f"The source is not valid JSON: {error}.") from None
         return _parsed_lines(io.BytesIO(data))
 

@@ -1,31 +1,43 @@
 """The XML-like blocks in which agents wrap the text that they add. All of it runs in linear time."""
 
 import re
+from collections.abc import Iterator
+
+_CLOSING = re.compile(r"</([\w-]+)>")
 
 
 class Tags:
-    """Blocks of these names. One counts where it starts a line, so that a sentence about a tag stays whole."""
+    """Blocks of these names that start a line or end the text. A sentence about a tag stays whole."""
 
     def __init__(self, *names: str) -> None:
-        self._opening = re.compile(rf"(?:^|(?<=>))<({'|'.join(names)})(?: [^<>\n]*)?>", re.MULTILINE)
+        self._opening = re.compile(rf"<({'|'.join(names)})(?: [^<>\n]*)?>")
 
     def cut(self, text: str) -> tuple[str, int]:
         """The text around the blocks, and how many there were."""
         if "</" not in text:
             return text, 0
-        around, start, position, unclosed = [], 0, 0, set()
-        while opening := self._opening.search(text, position):
-            closing = f"</{opening[1]}>"
-            end = -1 if closing in unclosed else text.find(closing, opening.end())
-            if end < 0:
-                unclosed.add(closing)
-                position = opening.end()
-            else:
-                around.append(text[start : opening.start()])
-                start = position = end + len(closing)
+        around, start = [], 0
+        for begin, end in self._blocks(text):
+            around.append(text[start:begin])
+            start = end
         if not around:
             return text, 0
         return "\n\n".join(filter(None, map(str.strip, [*around, text[start:]]))), len(around)
+
+    def _blocks(self, text: str) -> Iterator[tuple[int, int]]:
+        last = {closing[1]: closing.start() for closing in _CLOSING.finditer(text)}
+        position, inline = 0, None
+        for opening in self._opening.finditer(text):
+            if opening.start() < position or last.get(opening[1], -1) < opening.end():
+                continue
+            closing = f"</{opening[1]}>"
+            if opening.start() == position or text[opening.start() - 1] == "\n":
+                position, inline = text.index(closing, opening.end()) + len(closing), None
+                yield opening.start(), position
+            else:
+                inline = opening
+        if inline and text.rstrip().endswith(f"</{inline[1]}>"):
+            yield inline.start(), len(text)
 
 
 def inside(text: str, name: str) -> str:
@@ -44,8 +56,9 @@ def unwrapped(text: str, *names: str) -> str:
 
 def without_reminders(output: str) -> str:
     """A tool's output without the reminders appended to it. One in the middle is part of the output."""
-    end = len(output.rstrip()) if output.find("</system-reminder>", -32) >= 0 else 0
-    kept = len(output)
+    if "</system-reminder>" not in output[-32:]:
+        return output
+    end, kept = len(output.rstrip()), len(output)
     while output.endswith("</system-reminder>", 0, end) and (start := output.rfind("\n<system-reminder>", 0, end)) > 0:
         end = start
         while end and output[end - 1] == "\n":

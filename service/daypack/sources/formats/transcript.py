@@ -1,14 +1,16 @@
 """What every reader writes to: it numbers occurrences, takes envelopes out and keeps the counts."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from daypack.sources.formats.tags import Tags
 from daypack_selectors.envelope import Envelope, cut_out
 from daypack_selectors.history import History, Kind, Occurrence, Reading
+from daypack_selectors.outgoing import outgoing
 from daypack_selectors.tool_text import call_text, note_text, value_text
 
 Skipped = Literal[
@@ -21,7 +23,6 @@ Skipped = Literal[
     "repeat",
 ]
 
-_CHECKPOINT = re.compile(r"(?:.*daypack.*[\W_])?checkpoint", re.IGNORECASE)
 _MAX_UNKNOWN_TYPES = 32
 
 
@@ -49,7 +50,7 @@ class Transcript:
 
     def add(self, kind: Kind, text: str) -> None:
         if text.strip():
-            self._entries.append((self.number, Occurrence(self.next_ref(), kind, text)))
+            self._entries.append((self.number, Occurrence(self._next_ref(), kind, text)))
 
     def user(self, text: str, injected: Tags | None = None, *, call_id: str | None = None) -> bool:
         """Add what a person wrote in `text`, if anything. `call_id` names the call that it answers or refuses."""
@@ -62,7 +63,7 @@ class Transcript:
         if self.delegated:
             self.skip("subagent")
         else:
-            self._entries.append((self.number, Occurrence(self.next_ref(), "user", text, call_id=call_id)))
+            self._entries.append((self.number, Occurrence(self._next_ref(), "user", text, call_id=call_id)))
         return True
 
     def context(self, text: str, cause: Skipped = "injected") -> None:
@@ -71,16 +72,20 @@ class Transcript:
             self.skip(cause)
 
     def call(self, tool: str, arguments: Any, call_id: str | None = None) -> None:
-        if tool.endswith("checkpoint") and _CHECKPOINT.fullmatch(tool) and (note := note_text(arguments)):
+        if _is_checkpoint(tool, arguments) and (note := note_text(arguments)):
             self.add("note", note)
             return
-        call = Occurrence(self.next_ref(), "tool_call", call_text(tool, arguments), tool, _id(call_id), data=arguments)
+        call = Occurrence(self._next_ref(), "tool_call", call_text(tool, arguments), tool, _id(call_id), data=arguments)
         self._entries.append((self.number, call))
 
     def result(self, output: Any, call_id: str | None = None, *, failed: bool = False) -> None:
         text, data = (output, None) if isinstance(output, str) else (value_text(output), output)
-        result = Occurrence(self.next_ref(), "tool_result", text, None, _id(call_id), failed, data)
+        result = Occurrence(self._next_ref(), "tool_result", text, None, _id(call_id), failed, data)
         self._entries.append((self.number, result))
+
+    def await_result(self) -> None:
+        """Hold a ref for a result that this record will get, so that the refs after it do not move."""
+        self._next_ref()
 
     def shell(self, command: str, output: str, *, failed: bool = False) -> None:
         """A command that the user ran."""
@@ -98,15 +103,13 @@ class Transcript:
     def unknown(self, record_type: object) -> None:
         # The name goes into the receipt, so it must be a name and not history text.
         name = str(record_type)
-        named = record_type and re.fullmatch(r"[A-Za-z$][A-Za-z_./$-]{0,47}\d{0,3}", name)
+        named = record_type and re.fullmatch(r"[A-Za-z$][\w./$-]{0,47}", name, re.ASCII)
         listed = name in self._unknown or len(self._unknown) < _MAX_UNKNOWN_TYPES
         self._unknown[name if named and listed else "other"] += 1
 
-    def next_ref(self) -> str:
-        self._part += 1
-        return str(self.number) if self._part == 1 else f"{self.number}.{self._part}"
-
-    def drop(self, records: Container[int], cause: Skipped) -> None:
+    def drop(self, records: Collection[int], cause: Skipped) -> None:
+        if not records:
+            return
         self._count_dropped((entry for number, entry in self._entries if number in records), cause)
         self._entries = [pair for pair in self._entries if pair[0] not in records]
 
@@ -115,23 +118,25 @@ class Transcript:
             self._count_dropped([self._entries.pop()[1]], cause)
 
     def history(self, format_name: str) -> History:
-        entries = sorted(self._entries, key=itemgetter(0))
-        kept_from = max((entry.kept_from for _, entry in entries if isinstance(entry, _Compaction)), default=0)
-        session_id = self.session_id if isinstance(self.session_id, str) else None
+        self._entries.sort(key=itemgetter(0))  # A reader may have gone back to a record.
+        occurrences = [entry for _, entry in self._entries if isinstance(entry, Occurrence)]
+        others = [entry for _, entry in self._entries if not isinstance(entry, Occurrence)]
+        kept_from = max((entry.kept_from for entry in others if isinstance(entry, _Compaction)), default=0)
+        session_id = self.session_id if isinstance(self.session_id, str) and self.session_id.isprintable() else None
         reading = Reading(
             format=format_name,
             session_id=session_id,
             skipped=dict(sorted(self._skipped.items())),
             unreadable_lines=self.unreadable,
-            unknown_records=dict(sorted(self._unknown.items())),
+            unknown_records={outgoing(name).text: count for name, count in sorted(self._unknown.items())},
             warnings=tuple(self.warnings),
         )
         return History(
-            [entry for _, entry in entries if isinstance(entry, Occurrence)],
+            occurrences,
             session_ids=(session_id,) if session_id else (),
             readings=(reading,),
-            received=tuple(dict.fromkeys(entry for _, entry in entries if isinstance(entry, Envelope))),
-            compacted=sum(number < kept_from and isinstance(entry, Occurrence) for number, entry in entries),
+            received=tuple(dict.fromkeys(entry for entry in others if isinstance(entry, Envelope))),
+            compacted=bisect_left(occurrences, kept_from, key=lambda occurrence: int(occurrence.ref.partition(".")[0])),
         )
 
     def without_envelopes(self, text: str) -> str:
@@ -139,8 +144,19 @@ class Transcript:
         self._entries.extend((self.number, envelope) for envelope in envelopes)
         return text
 
+    def _next_ref(self) -> str:
+        self._part += 1
+        return str(self.number) if self._part == 1 else f"{self.number}.{self._part}"
+
     def _count_dropped(self, entries: Iterable[object], cause: Skipped) -> None:
         self.skip(cause, sum(isinstance(entry, Occurrence) for entry in entries))
+
+
+def _is_checkpoint(tool: str, arguments: Any) -> bool:
+    """Each agent prefixes an MCP tool with its server's name in its own way, and the user may have chosen that name."""
+    if not tool.endswith("checkpoint"):
+        return False
+    return tool == "checkpoint" or "daypack" in tool or (isinstance(arguments, dict) and list(arguments) == ["note"])
 
 
 def _id(call_id: object) -> str | None:
