@@ -69,6 +69,7 @@ Reason = Literal[
     "invalid_plan",
     "manifest_changed",
     "run_locked",
+    "run_stopped",
     "preflight_failed",
     "invalid_records",
     "invalid_review",
