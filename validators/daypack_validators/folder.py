@@ -1,0 +1,144 @@
+"""A run's folder. Nothing in it is rewritten: files are added whole, and logs are appended to."""
+
+import fcntl
+import hashlib
+import io
+import os
+import shutil
+import tarfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from daypack_validators.manifest import Manifest, Slot
+from daypack_validators.records import Entry, Preflight, Reclassification, Record, Start
+from daypack_validators.trace import Trace
+
+M = TypeVar("M", bound=BaseModel)
+E = TypeVar("E", bound=Entry)
+
+MANIFEST, INPUTS, SEAL = "manifest.json", "inputs.tar.gz", "SHA256SUMS"
+_LOGS: dict[type[Entry], str] = {
+    Start: "started.jsonl",
+    Preflight: "preflight.jsonl",
+    Reclassification: "reclassified.jsonl",
+}
+
+
+class RunError(Exception):
+    def __init__(self, reason: Literal["invalid_records", "manifest_changed", "run_locked"], detail: str) -> None:
+        self.reason = reason
+        super().__init__(detail)
+
+
+def sha256(data: bytes | str) -> str:
+    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
+
+
+def as_file(model: BaseModel) -> bytes:
+    return f"{model.model_dump_json(indent=1)}\n".encode()
+
+
+def seal(files: Mapping[str, bytes]) -> bytes:
+    """In the format of `sha256sum`."""
+    return "".join(f"{sha256(data)}  {name}\n" for name, data in files.items()).encode()
+
+
+def write_sealed(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The folder appears whole or not at all, and never replaces one that holds anything."""
+    draft = folder.with_name(f".{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    for name, data in {**files, SEAL: seal(files)}.items():
+        _write(draft / name, data, "xb")
+    draft.rename(folder)
+
+
+def is_sealed(folder: Path, *names: str) -> bool:
+    try:
+        return (folder / SEAL).read_bytes() == seal({name: (folder / name).read_bytes() for name in names})
+    except OSError:
+        return False
+
+
+def read(path: Path, model: type[M]) -> M | None:
+    """None: the file is missing, or is not such a model."""
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def _write(path: Path, data: bytes, mode: Literal["xb", "ab"]) -> None:
+    with path.open(mode) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        """Raises `RunError` unless `path` holds the manifest that was frozen there."""
+        self.path = path
+        if not (path / MANIFEST).is_file():
+            raise RunError("invalid_records", f"{path} has no {MANIFEST}. `daypack matrix freeze` writes one.")
+        self.sha256 = sha256((path / MANIFEST).read_bytes())
+        started_under = {start.manifest_sha256 for start in self.log(Start)}
+        if not is_sealed(path, MANIFEST, INPUTS) or started_under - {self.sha256}:
+            changed = f"The manifest or the fixtures in {path} changed after they were frozen."
+            raise RunError("manifest_changed", f"{changed} Freeze the plan again, into a new folder.")
+        manifest = read(path / MANIFEST, Manifest)
+        if manifest is None:
+            raise RunError("invalid_records", f"{path / MANIFEST} is not a manifest that this release can read.")
+        self.manifest = manifest
+        self.inputs = (path / INPUTS).read_bytes()
+
+    @contextmanager
+    def locked(self, *, shared: bool = False) -> Iterator[None]:
+        """The system lets go when the process ends, however it ends, so there is no stale lock to clear."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise RunError("run_locked", f"Another process is at work in {self.path}. Wait for it.") from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def slot_path(self, slot: Slot) -> Path:
+        return self.path / "slots" / slot.id
+
+    def record(self, slot: Slot) -> Record | None:
+        return read(self.slot_path(slot) / "record.json", Record)
+
+    def trace(self, slot: Slot) -> Trace | None:
+        return read(self.slot_path(slot) / "trace.json", Trace)
+
+    def add(self, record: Record, trace: Trace) -> None:
+        write_sealed(self.slot_path(record.slot), {"record.json": as_file(record), "trace.json": as_file(trace)})
+
+    def append(self, entry: Entry) -> None:
+        _write(self.path / _LOGS[type(entry)], f"{entry.model_dump_json()}\n".encode(), "ab")
+
+    def log(self, model: type[E]) -> list[E]:
+        path = self.path / _LOGS[model]
+        lines = path.read_bytes().splitlines() if path.exists() else []
+        try:
+            return [model.model_validate_json(line) for line in lines if line.strip()]
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise RunError("invalid_records", f"{path} has a line that is not allowed: {fault['msg']}.") from None
+
+
+def archived(inputs: bytes) -> dict[str, bytes]:
+    with tarfile.open(fileobj=io.BytesIO(inputs)) as archive:
+        return {member.name: file.read() for member in archive if (file := archive.extractfile(member))}
+
+
+def unpack(inputs: bytes, folder: Path) -> None:
+    with tarfile.open(fileobj=io.BytesIO(inputs)) as archive:
+        archive.extractall(folder, filter="data")
