@@ -4,8 +4,8 @@ import re
 import shutil
 import sys
 from datetime import UTC, datetime
-from itertools import islice
-from os.path import commonprefix
+from itertools import islice, takewhile
+from operator import eq
 from typing import Annotated
 
 import typer
@@ -79,9 +79,13 @@ def _short_ids(sessions: list[Session]) -> dict[str, str]:
     ids = sorted(session.id for session in sessions)
     short = {}
     for before, name, after in zip(["", *ids], ids, [*ids[1:], ""], strict=False):
-        shared = max(len(commonprefix([name, other])) for other in (before, after))
+        shared = max(_shared_length(name, other) for other in (before, after))
         short[name] = re.sub(r"[^!-~]", "?", name[: max(_SHORTEST_ID, shared + 1)])
     return short
+
+
+def _shared_length(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
 
 
 def _size(size: int) -> str:

@@ -16,7 +16,8 @@ _DECODER = json.JSONDecoder()
 class _Entry(NamedTuple):
     """A member of an object, or an item of an array."""
 
-    key: str | int
+    key: Any
+    """Its name, or its index."""
     start: int
     value_start: int
     end: int

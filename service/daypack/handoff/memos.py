@@ -1,4 +1,4 @@
-"""Short-lived messages from one Daypack process to the next, such as from the end of a session to a start."""
+"""Messages from one Daypack process to the next, such as from the end of a session to a start."""
 
 import hashlib
 import os
@@ -28,6 +28,10 @@ class Memo:
         except OSError:
             return None
         return text if age < _LIFE_SECONDS else None
+
+    def exists(self) -> bool:
+        """However old it is."""
+        return self._path.exists()
 
 
 def digest(*key: object) -> str:

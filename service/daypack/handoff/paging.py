@@ -11,6 +11,7 @@ from daypack_selectors.arms.keyword import search
 from daypack_selectors.history import History, Kind
 from daypack_selectors.lookup import positions_of
 from daypack_selectors.outgoing import outgoing
+from daypack_selectors.receipt import Omission
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.terms import terms
 
@@ -58,7 +59,7 @@ class PageReceipt(BaseModel, frozen=True):
     matched: int
     """How many the query matched, or how many refs were asked for."""
     selected: list[str]
-    omitted: dict[Literal["budget", "item_limit"], int]
+    omitted: dict[Omission, int]
     """The matches that this page lacks, by cause."""
     budget_bytes: int
     history_bytes: int
@@ -135,7 +136,8 @@ class _PageWriter:
         return True
 
     def close(self, matched: int, over_limit: int = 0) -> Page:
-        omitted = {"item_limit": over_limit, "budget": matched - over_limit - len(self._passages)}
+        unread = matched - over_limit - len(self._passages)
+        omitted: dict[Omission, int] = {"item_limit": over_limit, "budget": unread}
         receipt = PageReceipt(
             sessions=self._history.session_ids,
             occurrences=len(self._history.occurrences),

@@ -72,7 +72,7 @@ class _Hook:
         if self.event.hook_event_name == "BeforeAgent":
             # Gemini CLI names a file that is not the session's own after a resume.
             session = self.catalog.ancestor(self.event.session_id or "")
-            if session is None or not _awaits_restoring(session):
+            if session is None or not _has_new_compaction(session):
                 return None
         else:
             session = self._named(self.event.transcript_path, self.event.session_id)
@@ -132,6 +132,11 @@ def _replied_since_summary(history: History) -> bool:
     return next((kind for kind in kinds if kind != "user"), "summary") != "summary"
 
 
-def _awaits_restoring(session: History) -> bool:
-    compactions = sum(occurrence.kind == "summary" for occurrence in session.occurrences)
-    return compactions > sum(envelope.session_ids == session.session_ids for envelope in session.received)
+def _has_new_compaction(session: History) -> bool:
+    """True once for each compaction."""
+    summaries = [occurrence.ref for occurrence in session.occurrences if occurrence.kind == "summary"]
+    seen = Memo("compacted", *session.session_ids, *summaries[-1:])
+    if not summaries or seen.exists():
+        return False
+    seen.leave()
+    return seen.exists()  # If it cannot be noted, every prompt would get the envelope again.

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 
-from daypack.sources import session_files, session_rows
 from daypack.sources.project import Project
 from daypack.sources.session import Opening, Session
 from daypack_selectors.history import History
@@ -20,6 +19,8 @@ class Catalog:
     @cached_property
     def sessions(self) -> list[Session]:
         """Newest first, without subagents' sessions. Of a conversation in several files, the newest file."""
+        from daypack.sources import session_files, session_rows
+
         found = [*session_files.scan(self.project), *session_rows.scan(self.project)]
         newest: dict[str, Session] = {}
         for session in sorted(found, key=attrgetter("modified", "path"), reverse=True):

@@ -12,6 +12,7 @@ from daypack.sources.project import Project
 from daypack.sources.reading import read_file, read_stream
 from daypack.sources.session import Session
 from daypack_selectors.history import History
+from daypack_selectors.ledger import Ledger
 from daypack_selectors.refusal import Refusal
 
 Source = str | PathLike[str]
@@ -32,10 +33,23 @@ def load_telling(sources: Sequence[Source], tell: Callable[[Session], None]) -> 
     """As `load`, and `tell` hears which session was taken where none was named."""
     everywhere = Catalog()
     if sources:
-        return join([_read(source, everywhere) for source in dict.fromkeys(sources)], everywhere.ancestor)
+        return join(_read_all(sources, everywhere), everywhere.ancestor)
     latest = Catalog(Project()).latest()
     tell(latest)
     return join([latest.read()], everywhere.ancestor)
+
+
+def _read_all(sources: Sequence[Source], everywhere: Catalog) -> list[History]:
+    histories: list[History] = []
+    try:
+        for source in dict.fromkeys(sources):
+            histories.append(_read(source, everywhere))
+    except Refusal as refusal:
+        # What the earlier sources cost is spent, although nothing will be packed.
+        spent = Ledger([exchange for history in histories for exchange in history.prefetch] + refusal.receipt.ledger)
+        refusal.receipt = refusal.receipt.model_copy(update={"ledger": spent.exchanges, "totals": spent.totals()})
+        raise
+    return histories
 
 
 def _read(source: Source, everywhere: Catalog) -> History:

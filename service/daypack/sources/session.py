@@ -1,16 +1,17 @@
 """A session on this machine, known by its header."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from daypack.sources.reading import read_bytes, read_file
+from daypack.sources.reading import read_bytes
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 
 AgentName = Literal["claude", "codex", "pi", "opencode", "gemini"]
-
-_FIRST_HEAD_BYTES = 2**14
 
 
 class Opening(NamedTuple):
@@ -22,46 +23,44 @@ class Opening(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Session:
+class Session(ABC):
     agent: AgentName
     id: str
     path: Path
-    folder: str | None
-    """Where it ran."""
     modified: float
-    size: int
 
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """In bytes, as stored."""
+
+    @abstractmethod
     def read(self) -> History:
         """Without its lineage."""
-        return read_file(self.path, self.id if self.agent == "opencode" else None)
 
-    def head(self, size: int) -> History:
-        """About its first `size` bytes."""
-        if self.path.suffix != ".jsonl":
-            return self.read()
-        with self.path.open("rb") as file:
-            return read_bytes(file.read(size))
+    @abstractmethod
+    def heads(self) -> Iterator[bytes]:
+        """Longer and longer beginnings of its transcript, up to the whole."""
 
     def opening(self) -> Opening | None:
         """None: nobody asked anything in it, so it is not a real session."""
-        size = _FIRST_HEAD_BYTES
-        while True:
-            history = self._readable_head(size)
-            kinds = [occurrence.kind for occurrence in history.occurrences]
-            # An envelope may follow the request, but comes before the reply.
-            if size >= self.size or "user" in kinds[:-1]:
-                break
-            size *= 4
-        if "user" not in kinds:
+        history = self._beginning()
+        request = next((occurrence.text for occurrence in history.occurrences if occurrence.kind == "user"), None)
+        if request is None:
             return None
-        request = history.occurrences[kinds.index("user")].text
         handed = [envelope for envelope in history.received if self.id not in envelope.session_ids]
         if not handed:
             return Opening(request, None, ())
         return Opening(request, "intact" if handed[0].intact else "altered", handed[0].session_ids)
 
-    def _readable_head(self, size: int) -> History:
-        try:
-            return self.head(size)
-        except (Refusal, OSError):
-            return History([])
+    def _beginning(self) -> History:
+        """As far as the first reply: an envelope may follow the request, but comes before that."""
+        history = History([])
+        with suppress(OSError):
+            for head in self.heads():
+                # A head may be cut where nothing in it can be read yet.
+                with suppress(Refusal):
+                    history = read_bytes(head)
+                if any(occurrence.kind == "user" for occurrence in history.occurrences[:-1]):
+                    break
+        return history

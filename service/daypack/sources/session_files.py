@@ -2,24 +2,48 @@
 
 import glob
 import hashlib
-import io
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import orjson
+from typing import IO, Any, NamedTuple
 
 from daypack.sources import homes
+from daypack.sources.formats.records import records_in
+from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.project import Project
+from daypack.sources.reading import read_file
 from daypack.sources.session import AgentName, Session
+from daypack_selectors.history import History
+from daypack_selectors.refusal import Refusal
 
-_LONGEST_LINE = 2**24
+_HEADER_RECORDS = 1000
+_FIRST_HEAD_BYTES = 2**16
 _CLAUDE_NAME_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class _FileSession(Session):
+    file_size: int
+
+    @property
+    def size(self) -> int:
+        return self.file_size
+
+    def read(self) -> History:
+        return read_file(self.path)
+
+    def heads(self) -> Iterator[bytes]:
+        with _opened(self.path) as file:
+            head = b""
+            while len(head) < MAX_SESSION_BYTES and (more := file.read(max(_FIRST_HEAD_BYTES, 3 * len(head)))):
+                head += more
+                yield head
 
 
 class _Header(NamedTuple):
@@ -40,12 +64,11 @@ def _sessions(
 ) -> Iterator[Session]:
     for path in paths:
         # A file that vanishes, or is not a session, must not hide the others.
-        with suppress(OSError, ValueError):
+        with suppress(OSError, Refusal):
             header = header_of(path) if path.is_file() else None
             if header and isinstance(header.id, str) and (project is None or project.holds(header.folder)):
                 status = path.stat()
-                folder = header.folder if isinstance(header.folder, str) else None
-                yield Session(agent, header.id, path, folder, status.st_mtime, status.st_size)
+                yield _FileSession(agent, header.id, path, status.st_mtime, status.st_size)
 
 
 def _claude_files(project: Project | None) -> Iterator[Path]:
@@ -119,23 +142,25 @@ def _gemini_folders(project: Project | None) -> Iterator[tuple[Path, str | None]
 
 
 def _gemini_header(folder: str | None, path: Path) -> _Header | None:
-    header = json.loads(path.read_bytes()) if path.suffix == ".json" else next(_records(path), {})
-    if not isinstance(header, dict) or header.get("kind") == "subagent":
-        return None
-    return _Header(header.get("sessionId"), folder)
+    header = next(_records(path), {})
+    return None if header.get("kind") == "subagent" else _Header(header.get("sessionId"), folder)
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
     with _opened(path) as file:
-        while line := file.readline(_LONGEST_LINE):
-            with suppress(ValueError):
-                if isinstance(record := orjson.loads(line), dict):
-                    yield record
+        yield from (record for record in islice(records_in(file), _HEADER_RECORDS) if isinstance(record, dict))
 
 
-def _opened(path: Path) -> io.BufferedReader:
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     if path.suffix != ".zst":
-        return path.open("rb")
+        with path.open("rb") as file:
+            yield file
+        return
     import zstandard
 
-    return io.BufferedReader(zstandard.open(path))
+    try:
+        with zstandard.open(path) as file:
+            yield file
+    except zstandard.ZstdError as error:
+        raise OSError(str(error)) from None

@@ -1,0 +1,153 @@
+"""The real CLIs against a mock model: what they send, and what they write down."""
+
+import json
+import re
+
+import pytest
+
+from tests.handoff.mock_model import MockModel, texts
+from tests.handoff.peers import EXECUTABLES, Machine
+from tests.handoff.sessions import AGENTS, RULE, write_session
+
+pytestmark = pytest.mark.peer
+
+AWKWARD = 'Keep <b>tags</b> & "quotes", \\n, $HOME, $(touch pwned), `id`, 合計 🧾\r\n\tand see @secret.txt now.'
+SECRET = "the content of a file that nobody asked for"
+TASK = 'Now add a "rounding" test.'
+OPTIONAL = ("opencode", "gemini")
+
+HEADLESS = {
+    "claude": ["claude", "-p"],
+    "codex": ["codex", "exec", "--dangerously-bypass-hook-trust"],
+    "pi": ["pi", "-p"],
+    "opencode": ["opencode", "run"],
+    "gemini": ["gemini"],
+}
+TOOL_PREFIXES = {"opencode": "daypack_", "gemini": "mcp_daypack_"}
+# Codex does not wait for a server unless it is required.
+WAIT = ["-c", "mcp_servers.daypack.required=true", "-c", "mcp_servers.daypack.startup_timeout_sec=120"]
+ALLOW_TOOLS = {"codex": WAIT, "claude": ["--allowedTools", "mcp__daypack"], "gemini": ["--yolo"]}
+
+
+@pytest.fixture(params=AGENTS)
+def agent(request):
+    if request.param in OPTIONAL and not EXECUTABLES[request.param].exists():
+        pytest.skip(f"{request.param} is installed only by `.ci/install-peers all`")
+    return request.param
+
+
+@pytest.fixture
+def model():
+    model = MockModel()
+    yield model
+    model.stop()
+
+
+@pytest.fixture
+def machine(home, model):
+    machine = Machine(home, model.url)
+    (machine.project / "secret.txt").write_text(SECRET)
+    return machine
+
+
+def sent(request):
+    return "\n".join(texts(request))
+
+
+def sessions(machine):
+    return [json.loads(line) for line in machine.daypack("sessions", "--json").splitlines()]
+
+
+def shown(machine, session_id):
+    return [json.loads(line) for line in machine.daypack("show", session_id, "--json").splitlines()]
+
+
+def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine, model):
+    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", AWKWARD, when=1e9)
+    envelope = machine.daypack("pack", old, "--task", TASK)
+
+    machine.daypack("resume", "--to", agent, "--task", TASK)
+
+    first = sent(model.requests[0])
+    assert AWKWARD in envelope
+    assert first.count(envelope.rstrip("\n")) == 1
+    assert TASK in first
+    assert SECRET not in first
+    assert not (machine.project / "pwned").exists()
+    new = sessions(machine)[0]
+    assert (new["agent"], new["envelope"], new["resumed_from"]) == (agent, "intact", [old])
+    assert new["first_request"] == TASK
+    again = json.loads(machine.daypack("pack", "--json"))
+    assert (again["envelope"].count(RULE), again["envelope"].count("[daypack v1")) == (1, 1)
+    assert [(s["unreadable_lines"], s["unknown_records"], s["warnings"]) for s in again["receipt"]["sources"]] == [
+        (0, {}, [])
+    ] * 2
+
+
+def test_the_first_rule_outlives_five_handoffs_and_its_file(machine, model):
+    _, first = write_session("codex", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    optional = [name if EXECUTABLES[name].exists() else "pi" for name in OPTIONAL]
+
+    for step, agent in enumerate(["claude", "pi", "codex", *optional]):
+        model.requests.clear()
+        machine.daypack("resume", "--to", agent, "--task", f"Do step {step}.")
+        request = sent(model.requests[0])
+        assert (request.count(RULE), request.count("[daypack v1")) == (1, 1)
+        assert re.findall(r"Do step (\d)", request).count("0") == 1
+        first.unlink(missing_ok=True)
+
+    assert machine.daypack("pack").count(RULE) == 1
+
+
+def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(agent, machine, model):
+    write_session("claude", machine.home, machine.project, RULE, "See @secret.txt for more.", when=1e9)
+    machine.daypack("install", agent, "--on", "startup")
+    prefix = TOOL_PREFIXES.get(agent, "mcp__daypack__")
+    model.calls += [(f"{prefix}search_history", {"query": "cents"}), (f"{prefix}checkpoint", {"note": "Tests pass."})]
+
+    machine.run(*HEADLESS[agent], *ALLOW_TOOLS.get(agent, []), stdin=TASK)
+
+    first = sent(model.requests[0])
+    assert first.count(RULE) == 1
+    assert SECRET not in first
+    assert '"next_offset"' in sent(model.requests[1]).replace("\\", "")
+    new = sessions(machine)[0]
+    assert (new["agent"], new["envelope"]) == (agent, "intact")
+    assert [item["text"] for item in shown(machine, new["id"]) if item["kind"] == "note"] == ["Tests pass."]
+
+
+def test_resume_and_a_start_up_hook_deliver_one_envelope(agent, machine, model):
+    write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    machine.daypack("install", agent, "--on", "startup")
+
+    machine.daypack("resume", "--to", agent, "--", *HEADLESS[agent][1:])
+
+    assert sent(model.requests[0]).count("[daypack v1") == 1
+
+
+def test_uninstall_leaves_the_settings_as_they_were(agent, machine):
+    def settings():
+        names = ("settings.json", "hooks.json", "config.toml", "mcp.json", "opencode.json", "daypack.js")
+        return {path: path.read_text() for name in names for path in machine.home.rglob(name)}
+
+    before = settings()
+    machine.daypack("install", agent, "--on", "clear")
+    installed = settings()
+    machine.daypack("install", agent, "--on", "clear")
+    assert settings() == installed != before
+
+    machine.daypack("uninstall", agent)
+
+    assert {path: text.strip() for path, text in settings().items()} == {p: t.strip() for p, t in before.items()}
+
+
+def test_claude_code_gets_its_history_back_after_each_compaction(machine, model):
+    machine.daypack("install", "claude")
+    later = "Another rule: never push to main."
+
+    machine.run("claude", "-p", stdin=RULE)
+    for prompt in ("/compact", later, "/compact", TASK):
+        machine.run("claude", "-p", "--continue", stdin=prompt)
+
+    last = sent(model.requests[-1])
+    assert (last.count(RULE), last.count(later), last.count("[daypack v1")) == (1, 1, 1)
