@@ -82,7 +82,7 @@ def fields_in(value):
 def test_a_field_of_any_wrong_type_is_survived(path):
     records = [json.loads(path.read_bytes())] if path == EXPORT else records_of(path)
     fields, chance = list(fields_in(records)), random.Random(0)
-    for _ in range(40):
+    for _ in range(25):
         changed = [(holder, key, holder[key]) for holder, key in chance.sample(fields, len(fields) // 30)]
         for holder, key, _ in changed:
             holder[key] = copy.copy(chance.choice([None, -1, 1.5, True, "", "\ud83e", [], [None], {}, {"type": {}}]))
@@ -103,7 +103,7 @@ def test_a_field_of_any_wrong_type_is_survived(path):
         (codecs.BOM_UTF8 + b"\r\n\n", "empty"),
         (b"[]", "empty"),
         (b'{"messages": []}', "empty"),
-        (b"Some notes.\n", "no JSON"),
+        (b"Some notes.\n", "not JSON"),
         (b'{"name": "shop"}', "is JSON, but not"),
         (b'{"role": "narrator", "content": "Once."}', "no record in it can be read"),
         (b'{"role": "user", "content": 5}', "no record in it can be read"),

@@ -29,9 +29,7 @@ def read_file(path: Path, session_id: str | None = None) -> History:
 def transcript_of(path: Path, session_id: str | None = None) -> bytes:
     """Bytes that `read_bytes` reads as `read_file` reads the path, to send the session elsewhere."""
     with _refusing_os_errors(path):
-        data = bytes_at(path, session_id)
-    read_bytes(data)  # for its refusals
-    return data
+        return bytes_at(path, session_id)
 
 
 def read_stream(stream: IO[bytes]) -> History:
@@ -88,7 +86,9 @@ def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
     if all(isinstance(record, Header) for record in opening):
         raise Refusal("unrecognised_format", f"The source is empty. Daypack reads {_EXPECTED}.")
     if not any(isinstance(record, dict) for record in opening):
-        raise Refusal("unrecognised_format", f"The source holds no JSON objects. Daypack reads {_EXPECTED}.")
+        raise Refusal(
+            "unrecognised_format", f"The source is not JSON or JSON Lines of objects. Daypack reads {_EXPECTED}."
+        )
     raise Refusal("unrecognised_format", f"The source is JSON, but not {_EXPECTED}.")
 
 

@@ -1,6 +1,6 @@
 """Claude Code sessions, read in file order."""
 
-from collections import Counter
+from collections import Counter, deque
 from typing import Any
 
 from daypack.sources.formats import claude_text
@@ -11,6 +11,7 @@ from daypack.sources.formats.records import Record
 from daypack.sources.formats.tags import inside
 from daypack.sources.formats.transcript import Transcript
 
+_MAX_QUEUED = 100
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _BOOKKEEPING = frozenset(
     """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
@@ -28,7 +29,7 @@ class ClaudeCode(Reader):
         self._tree = Tree()
         self._side_chain: set[int] = set()
         self._has_main_chain = False
-        self._queue: list[str] = []
+        self._queue: deque[str] = deque(maxlen=_MAX_QUEUED)
         """What the user typed while the agent worked, not yet delivered."""
         self._delivered: Counter[str] = Counter()
         """Messages taken from the queue in this turn, which an attachment or a prompt may repeat."""
@@ -153,11 +154,12 @@ class ClaudeCode(Reader):
                 self._queue.append(text)
         elif operation == "popAll":  # taken back into the editor
             self._queue.clear()
-        elif operation == "dequeue":  # It becomes the next prompt.
-            del self._queue[:1]
+        elif operation == "dequeue" and self._queue:  # It becomes the next prompt.
+            self._queue.popleft()
         elif operation == "remove":
             removed = [queued for queued in self._queue if text in ("", queued)]
-            self._queue = [queued for queued in self._queue if text not in ("", queued)]
+            for queued in removed:
+                self._queue.remove(queued)
             if "reason" not in record:  # Versions that give one write an attachment for what was delivered.
                 self._deliver(removed)
 

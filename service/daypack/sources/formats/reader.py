@@ -6,8 +6,8 @@ from typing import ClassVar
 from daypack.sources.formats.records import Record
 from daypack.sources.formats.transcript import Transcript
 
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
-"""What a reader raises on a record of the wrong shape. Checking every field first would double the reading time."""
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""What a reader raises on a record of the wrong shape. Checking every field first would slow reading down."""
 
 
 class Reader(ABC):
