@@ -87,10 +87,12 @@ def parse(text: str) -> Envelope:
     raise ValueError("The text holds no envelope.")
 
 
+def holds_envelope(text: str) -> bool:
+    return _OPENING.search(text) is not None
+
+
 def cut_out(text: str) -> tuple[str, list[Envelope]]:
     """The text around the envelopes that `text` holds, and those envelopes."""
-    if "[daypack v" not in text:
-        return text, []
     around, envelopes, position = [], [], 0
     for envelope, start, end in _find(text):
         around.append(text[position:start])

@@ -18,7 +18,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help='Write one {"ref","kind","text"} a line.')] = False,
 ) -> None:
     """Print a session's occurrences, whole."""
-    history = load_sources([source] if source else [])
+    history = load_sources([source] if source else [], refs or [])
     for occurrence in shown(history, refs or None, mask=not no_mask):
         if as_json:
             write_json({"ref": occurrence.ref, "kind": occurrence.kind, "text": occurrence.text})

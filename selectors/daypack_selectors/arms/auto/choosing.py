@@ -1,0 +1,72 @@
+"""Fills the room greedily, by worth per byte, counting only what an occurrence adds to those already chosen."""
+
+import heapq
+from collections.abc import Mapping
+
+from daypack_selectors.arms.auto.study import Study
+from daypack_selectors.fitting import with_requirements
+from daypack_selectors.history import History
+from daypack_selectors.room import Room
+
+_HEADER = 20
+
+
+class Choice:
+    def __init__(self, history: History, study: Study, room: Room, left: int) -> None:
+        self.chosen: dict[int, None] = {}
+        """In the order of choosing."""
+        self._occurrences, self._study, self._room, self._left = history.occurrences, study, room, left
+        self._said: set[str] = set()
+        # Under an item limit a small occurrence uses up a whole place.
+        self._least_cost = room.bytes // room.max_items if room.max_items else 0
+
+    def take(self, position: int, within: int | None = None) -> bool:
+        """Choose it, with what it requires, if they fit."""
+        within = self._left if within is None else min(within, self._left)
+        group = self._group(position)
+        if not all(self._room.fits(member, within) for member in group):
+            return False
+        cost = sum(map(self._room.cost, group))
+        if cost > within:
+            return False
+        self._left -= cost
+        for member in group:
+            self.chosen[member] = None
+            self._said |= self._study.index.terms(member)
+        return True
+
+    def fill(self, worth: Mapping[int, float]) -> list[int]:
+        """Choose until the room is full. Returns what was passed over, best first."""
+        queue = [(-value / self._cost(position), -position) for position, value in worth.items()]
+        heapq.heapify(queue)
+        passed_over = []
+        while queue:
+            position = -heapq.heappop(queue)[1]
+            if position in self.chosen:
+                continue
+            if len(self._occurrences[position].text) + _HEADER // 2 > self._left:
+                passed_over.append(position)
+                continue
+            # Choosing makes the others worth less, so only the best needs its figure brought up to date.
+            group = self._group(position)
+            gain = sum(worth.get(member, 0) * self._novelty(member) for member in group)
+            entry = (-gain / sum(map(self._cost, group)), -position)
+            if queue and entry > queue[0]:
+                heapq.heappush(queue, entry)
+            elif not self.take(position):
+                passed_over.append(position)
+        return [position for position in passed_over if position not in self.chosen]
+
+    def _group(self, position: int) -> list[int]:
+        if position not in self._study.requires:
+            return [] if position in self.chosen else [position]
+        return sorted(with_requirements(position, self._study.requires) - self.chosen.keys())
+
+    def _cost(self, position: int) -> int:
+        return max(self._study.size(position) + _HEADER, self._least_cost)
+
+    def _novelty(self, position: int) -> float:
+        terms = self._study.index.terms(position)
+        new = (len(terms - self._said) + 0.1) / (len(terms) + 0.1)
+        # The user's own statement of a rule counts even where the assistant has said it back.
+        return max(new, 0.3) if self._study.is_firm(position) else new

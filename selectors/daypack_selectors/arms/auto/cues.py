@@ -1,0 +1,92 @@
+"""The words by which people state rules, correct themselves and agree, in a dozen languages."""
+
+import re
+from typing import NamedTuple
+
+_WORD = re.compile(r"\w+")
+_APOSTROPHE = re.compile("['’]")
+_LONGEST_READ = 20_000
+
+
+class _Cues:
+    """Spaced cues match whole words; the others, from scripts without spaces, match anywhere."""
+
+    def __init__(self, spaced: str, unspaced: str = "") -> None:
+        self._phrases: dict[str, list[list[str]]] = {}
+        for cue in spaced.split(","):
+            self._phrases.setdefault(cue.split()[0], []).append(cue.split())
+        self._fragments = unspaced.split()
+
+    def count(self, text: str, words: list[str]) -> int:
+        found = 0 if text.isascii() else sum(map(text.count, self._fragments))
+        if self._phrases.keys().isdisjoint(words):
+            return found
+        starts = ((start, self._phrases[word]) for start, word in enumerate(words) if word in self._phrases)
+        return found + sum(any(words[at : at + len(cue)] == cue for cue in cues) for at, cues in starts)
+
+
+_FIRM = _Cues(
+    """never, always, must, mustnt, from now on, going forward, dont ever, do not, under no circumstances,
+    every time, whenever, at all times, rule, rules, constraint, constraints, forbidden, not allowed, mandatory,
+    off limits, remember to, remember that, keep in mind, for the rest of, dont touch, dont modify, dont change,
+    dont edit, dont commit, dont push, dont use, dont add, only use, use only, no new, non negotiable,
+    nie, niemals, immer, ab jetzt, ab sofort, auf keinen fall, darf nicht, darfst, regel, verboten,
+    jamais, toujours, désormais, interdit, règle, nunca, siempre, jamás, de ahora en adelante, regla, prohibido,
+    sempre, regra, proibido, mai, regola, nooit, altijd, nigdy, zawsze, asla, her zaman, không bao giờ, luôn,
+    никогда, всегда, нельзя, обязательно, запрещено, правило, ніколи, завжди""",
+    """必ず 絶対 常に 禁止 ないで 今後 ルール いけない いけません こと。 必须 必須 永远 永遠 始终 始終 不要
+    不许 不准 不得 务必 一律 绝不 规则 以后 절대 항상 반드시 금지 마세요 앞으로 규칙 ห้าม เสมอ कभी हमेशा أبدا دائما""",
+)
+_SOFT = _Cues(
+    """dont, shouldnt, should not, only, avoid, make sure, ensure, stop, keep, prefer, important, remember,
+    no need, without, stick to, has to, have to, needs to, required, leave, cannot,
+    nicht, kein, keine, nur, muss, pas, seulement, doit, solo, evita, debe, não, apenas, deve, non, не, только""",
+    "だけ のみ べき 不要 只能 只用 别 避免 保持 말고 야",
+)
+_CORRECTING = _Cues(
+    """scratch that, correction, change of plan, change of plans, changed my mind, no longer, not anymore,
+    never mind, nevermind, on second thought, on second thoughts, i was wrong, i meant, my mistake, i misspoke,
+    forget what, forget that, forget the, ignore what, ignore my, disregard, i take that back, supersedes,
+    actually, instead, after all, korrektur, stattdessen, doch nicht, nicht mehr, vergiss, finalement, en fait,
+    plutôt, oublie, corrección, en realidad, en vez, en lugar, olvida, ya no, correção, na verdade, esquece,
+    correzione, invece, anzi, вместо, на самом деле, исправление, забудь, передумал, передумала""",
+    """訂正 やっぱり やはり ではなく じゃなく 代わりに 撤回
+    更正 纠正 改成 改为 改用 而不是 其实 不再 算了 정정 대신 아니라""",
+)
+_DISSENTING = _Cues(
+    """no, nope, not, dont, wait, sorry, wrong, rather, switch, change, changed, revert, undo, update, anymore,
+    now on, make that, make it, nein, nicht, non, pas, não, нет, не""",
+    "いや いいえ 違 変更 不对 不是 错了 아니",
+)
+_AGREEING = _Cues(
+    """yes, yeah, yep, yup, ok, okay, sure, option, go ahead, go with, do it, do that, sounds good, agreed,
+    the first, the second, the third, the last, the latter, the former, both, lets do, ja, oui, sí, si, sim, да""",
+    "はい お願い それで 好的 可以 方案 네",
+)
+
+
+class Wording(NamedTuple):
+    """How many cues of each sort a user's message holds."""
+
+    firm: int
+    soft: int
+    correcting: int
+
+
+def wording_of(text: str) -> Wording:
+    text = text[:_LONGEST_READ]
+    words = _words(text)
+    return Wording(_FIRM.count(text, words), _SOFT.count(text, words), _CORRECTING.count(text, words))
+
+
+def dissents(text: str) -> bool:
+    return _DISSENTING.count(text, _words(text)) > 0
+
+
+def agrees(text: str) -> bool:
+    """It opens as an answer to a proposal does."""
+    return _AGREEING.count(text[:12], _words(text[:40])[:4]) > 0
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_APOSTROPHE.sub("", text.lower()))

@@ -1,0 +1,62 @@
+"""Everything that `auto` can know of a history before it sees the task. It is computed once."""
+
+from math import exp
+
+from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.cues import Wording, wording_of
+from daypack_selectors.arms.auto.index import Index
+from daypack_selectors.arms.auto.links import requirements
+from daypack_selectors.arms.auto.outline import outline_of
+from daypack_selectors.arms.auto.signals import Signals
+from daypack_selectors.history import History
+
+_MOST_CUES = 3
+
+
+class Study:
+    def __init__(self, history: History) -> None:
+        self._occurrences = history.occurrences
+        self.outline = outline = outline_of(history)
+        self.wordings = {
+            position: wording_of(history.occurrences[position].text)
+            for position, role in outline.roles.items()
+            if role == "user" and position not in outline.excluded
+        }
+        standing = {p: worth for p, wording in self.wordings.items() if (worth := _standing(wording))}
+        standing |= {p: weights.NOTE for p, role in outline.roles.items() if role == "note"}
+        by_density = sorted(standing, key=lambda p: len(history.occurrences[p].text) / standing[p])
+        latest = [position for position in (outline.latest("user"), outline.latest("note")) if position is not None]
+        self.index = Index(history, outline, favoured=latest + by_density)
+        self.signals = Signals(history, outline, self.index)
+        self.requires = requirements(history, outline, self.index, self.wordings)
+        self._talk = [p for p in reversed(self.index.positions) if outline.roles[p] in ("user", "reply", "narration")]
+        self._turn_of = {position: number for number, position in enumerate(self._talk)}
+
+        scale = min(1, weights.ALL_RULES / (sum(standing.values()) or 1))
+        self.standing = {p: standing[p] * scale for p in self.index.positions if p in standing}
+        """What a rule, a correction or a note is worth, however old it is."""
+        self.in_hand = {position: self.weigh(position) for position in self.index.positions}
+
+    def weigh(self, position: int) -> float:
+        return exp(sum([weights.FITTED[name] * value for name, value in self.signals.of(position).items()]))
+
+    def size(self, position: int) -> int:
+        text = self._occurrences[position].text
+        return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+    def neighbours(self, position: int) -> list[tuple[int, float]]:
+        """What shares in this occurrence's match, and by how much: an answer seldom repeats its question's words."""
+        if position not in self._turn_of:
+            return []
+        number = self._turn_of[position]
+        steps = weights.NEIGHBOURS.items()
+        return [(self._talk[number + step], share) for step, share in steps if 0 <= number + step < len(self._talk)]
+
+    def is_firm(self, position: int) -> bool:
+        wording = self.wordings.get(position)
+        return wording is not None and wording.firm + wording.correcting > 0
+
+
+def _standing(wording: Wording) -> float:
+    firm = min(wording.firm + wording.correcting, _MOST_CUES)
+    return weights.FIRM_RULE * firm + weights.SOFT_RULE * min(wording.soft, _MOST_CUES)

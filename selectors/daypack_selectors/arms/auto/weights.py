@@ -1,0 +1,42 @@
+"""Every number that `auto` weighs by. docs/auto.md says what each means and how it was chosen."""
+
+# Fitted by benchmarks/fit_auto.py. An occurrence's share of the work in hand is exp(sum of weight * signal).
+FITTED = {
+    "user": 1.45,
+    "reply": -0.68,
+    "narration": -0.85,
+    "result": -0.69,
+    "summary": 0.0,
+    "distance": -1.12,
+    "tool_age": -0.28,
+    "length": -0.2,
+    "user_length": -1.21,
+    "topic": 0.99,
+    "names": 0.32,
+    "work": 0.43,
+    "failure": 1.0,
+    "action": 0.59,
+    "match": 0.52,
+}
+
+# The rest are set by judgement, on the scale where the work in hand is worth 1 in all.
+FIRM_RULE = 0.03
+"""Each "never" or "always" in a user's message, and each plain correction, however old."""
+SOFT_RULE = 0.003
+"""Each "don't" or "only"."""
+ALL_RULES = 1.0
+"""The most that rules are worth together, so that a thousand of them leave room for the work."""
+NOTE = 0.05
+"""An earlier note; the latest is taken first."""
+
+LOOKUP_ASKED = 6.0
+"""What the task's matches are worth together, when it is a question and they all lie far back."""
+LOOKUP_TOLD = 0.3
+"""The same for a task that is not a question."""
+LOOKUP_SHARPNESS = 3
+"""A match's share grows with this power of its score."""
+NEIGHBOURS = {1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25}
+"""The part of a message's match that passes to the messages after and before it."""
+
+POINTER = 0.015
+"""The least that an occurrence must be worth to be named when it is too large."""

@@ -1,0 +1,69 @@
+"""What each occurrence is worth for a task: the sum of three reasons to want it."""
+
+from collections import defaultdict
+from math import exp, log1p
+from typing import NamedTuple
+
+from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.study import Study
+
+_RECENT = 3000
+"""Characters of talk that count as the present."""
+_WEAK_SCORE = 3
+"""Added to the best score before dividing by it, so that a poor best match is not taken for a good one."""
+_BEST_MATCHES = 60
+
+
+class Worth(NamedTuple):
+    in_hand: dict[int, float]
+    """It is part of the work in hand. Sums to 1."""
+    standing: dict[int, float]
+    """It holds a rule, a correction or a note."""
+    lookup: dict[int, float]
+    """The task asks about it."""
+
+    def total(self) -> dict[int, float]:
+        total = dict(self.in_hand)
+        for part in (self.standing, self.lookup):
+            for position, worth in part.items():
+                total[position] += worth
+        return total
+
+
+def worth_for(study: Study, task: str) -> Worth:
+    scores = study.index.scores(task)
+    matches = match_signals(study, scores)
+    in_hand = study.in_hand | {p: study.weigh(p) for p in _best(scores) if p not in study.in_hand}
+    for position, match in matches.items():
+        if position in in_hand:
+            in_hand[position] *= exp(weights.FITTED["match"] * match)
+    whole = sum(in_hand.values())
+    in_hand = {position: worth / whole for position, worth in in_hand.items()}
+    return Worth(in_hand, study.standing, _lookup(study, task, scores))
+
+
+def match_signals(study: Study, scores: dict[int, float]) -> dict[int, float]:
+    """A match counts for more the older it is, since it undoes the loss by age."""
+    best = max(scores.values(), default=0) + _WEAK_SCORE
+    return {position: score / best * log1p(study.outline.steps[position]) for position, score in scores.items()}
+
+
+def _best(scores: dict[int, float]) -> list[int]:
+    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_BEST_MATCHES]
+
+
+def _lookup(study: Study, task: str, scores: dict[int, float]) -> dict[int, float]:
+    """A task that the distant past matches better than the present does is reaching back for something."""
+    if not scores:
+        return {}
+    best = _best(scores)
+    present = max((score for p, score in scores.items() if study.outline.distance[p] < _RECENT), default=0)
+    reach = 1 - (present + 1) / (scores[best[0]] + 1)
+    spread: dict[int, float] = defaultdict(float, {position: scores[position] for position in best})
+    for position in best:
+        for neighbour, share in study.neighbours(position):
+            spread[neighbour] += share * scores[position]
+    shares = {position: score**weights.LOOKUP_SHARPNESS for position, score in spread.items()}
+    asked = task.rstrip().endswith(("?", "？", "؟"))
+    scale = reach * (weights.LOOKUP_ASKED if asked else weights.LOOKUP_TOLD) / sum(shares.values())
+    return {position: share * scale for position, share in shares.items()}
