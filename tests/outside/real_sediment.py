@@ -37,7 +37,10 @@ class RealSediment:
             SEDIMENT_DATABASE_URL=self.databases["runtime"],
         )
         command = [COMMAND, "server", "--host", "127.0.0.1", "--port", str(self.port), "--root", self.folder / "root"]
-        with subprocess.Popen(command, env=environment, cwd=self.folder) as process:
+        with (
+            (self.folder / "server.log").open("w") as log,
+            subprocess.Popen(command, env=environment, cwd=self.folder, stdout=log, stderr=log) as process,
+        ):
             try:
                 self._wait_until_healthy(process)
                 yield self
@@ -78,7 +81,7 @@ class RealSediment:
             with suppress(httpx.HTTPError):
                 return httpx.get(f"{self.url}/health", trust_env=False).raise_for_status()
             time.sleep(0.1)
-        raise RuntimeError("Sediment did not start.")
+        raise RuntimeError(f"Sediment did not start:\n{(self.folder / 'server.log').read_text()}")
 
     def _run(self, *arguments, **variables):
         subprocess.run([COMMAND, *arguments], env=self._environment(**variables), cwd=self.folder, check=True)

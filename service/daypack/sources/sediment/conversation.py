@@ -52,7 +52,7 @@ def _read_text(role: str, text: str, out: Transcript) -> None:
     elif role in ("tool", "function"):
         out.result(text)
     elif role != "user":
-        out.unknown(f"role/{role}")
+        out.unknown("role")
     elif claude_text.is_summary({}, text):
         out.add("summary", claude_text.summary_in(text))
     elif text.startswith("# AGENTS.md instructions"):
