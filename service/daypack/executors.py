@@ -60,9 +60,11 @@ def _end_with_parent() -> None:
 def _cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise Refusal("missing_extra", "--scheduler needs Dask. In a clone, run: uv sync --extra dask") from None
     try:
+        resolve_address(address)  # A client made with a malformed address hangs as the process ends.
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise Refusal("invalid_request", f"Cannot reach a Dask scheduler at {address}: {error}") from None

@@ -42,6 +42,12 @@ def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
 
 
 @pytest.mark.peer
+def test_a_malformed_scheduler_address_is_a_refusal():
+    with pytest.raises(Refusal, match="Cannot reach a Dask scheduler"):
+        run(EXAMPLE, "--scheduler", "nonsense://")
+
+
+@pytest.mark.peer
 def test_two_dask_workers_give_the_same_comparison():
     from distributed import Client, LocalCluster
 

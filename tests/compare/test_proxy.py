@@ -69,8 +69,8 @@ def test_a_case_replays_after_its_session_has_grown(tmp_path):
 
 def test_a_session_that_gives_no_case_is_named(tmp_path):
     short = write_session(tmp_path / "short.jsonl", ("user", "Hello."))
-    warnings = compared(DEMO, short, tmp_path / "gone.jsonl", "--arms", "none")["warnings"]
-    assert "short.jsonl" in warnings[0] and "gone.jsonl" in warnings[1]
+    warnings = compared(DEMO, short, write_session(tmp_path / "empty.jsonl"), "--arms", "none")["warnings"]
+    assert "short.jsonl" in warnings[0] and "empty.jsonl" in warnings[1]
     with pytest.raises(Refusal, match="no later turn"):
         run(short)
 

@@ -57,7 +57,7 @@ class Case(BaseModel, frozen=True, coerce_numbers_to_str=True):
 class LabelledCase(Case, frozen=True):
     file: Annotated[str, AfterValidator(_is_printable)]
     """Relative to the case file."""
-    history_lines: int = Field(ge=0, lt=2**63, strict=True)
+    history_lines: int = Field(ge=0, lt=2**63)
     """The history is this many leading lines of `file`."""
 
 

@@ -52,7 +52,8 @@ def recall_chart(comparison: Comparison) -> LineChart:
     met = WORDS[comparison.measure].met
     by_arm = [[row for row in comparison.results if row.arm == arm] for arm in comparison.arms]
     series = [Series(_legend(rows), [_point(row) for row in rows]) for rows in by_arm]
-    return LineChart(f"{met} against budget", comparison.budgets, series, "Budget (bytes)", met, shares=True)
+    x_label = "Budget in bytes" + (" (shaded: 95% intervals)" if comparison.sessions > 1 else "")
+    return LineChart(f"{met} against budget", comparison.budgets, series, x_label, met, shares=True)
 
 
 def _legend(rows: list[Figures]) -> str:

@@ -62,7 +62,8 @@ class SessionJob(NamedTuple):
         try:
             history = load(self.source)
         except Refusal as refusal:
-            return Done([], refusal)
+            named = refusal.detail if self.source in refusal.detail else f"{self.source}: {refusal.detail}"
+            return Done([], Refusal(refusal.reason, named, refusal.receipt))
         cases = [
             _result(case, self.source, self.source, Scorer(cut).trials([case], settings)[0])
             for cut, case in proxy_cases(history, self._name())
