@@ -194,7 +194,8 @@ def duration(seconds: float) -> str:
 
 
 def spread(times: list[float]) -> str:
-    return f"median {duration(statistics.median(times))}, 95th percentile {duration(statistics.quantiles(times, n=20)[-1])}"
+    cuts = statistics.quantiles(times, n=100)
+    return f"median {duration(cuts[49])}, 95th percentile {duration(cuts[94])}"
 
 
 if __name__ == "__main__":

@@ -131,6 +131,10 @@ class Client:
     def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
             response = self._http.request(method, path, **options)
+        except (httpx.InvalidURL, UnicodeEncodeError):
+            raise Refusal(
+                "invalid_request", "A query, ref or key is too long, or is not text that HTTP can carry."
+            ) from None
         except httpx.HTTPError as error:
             # Its message may quote the token.
             raise self._unreachable(f"gave no answer ({type(error).__name__}). Is `daypack serve` running?") from None

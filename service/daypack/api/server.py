@@ -20,8 +20,8 @@ _KEEP_ALIVE_SECONDS = 75
 
 def serve(host: str, port: int, settings: Settings) -> None:
     """Answer requests until SIGTERM or SIGINT, then finish those in progress."""
-    configure_logging()
     with _listen(host, port, settings) as listener:
+        configure_logging()
         service = Service(settings)
         address, port = listener.getsockname()[:2]
         app = create_app(service, on_loopback=is_loopback(address))

@@ -12,7 +12,7 @@ from daypack.cli.output import say, write, write_json
 from daypack.sources.discovery import Catalog
 from daypack.sources.limits import limited
 from daypack.sources.project import Project
-from daypack.sources.reading import read_bytes
+from daypack.sources.reading import read_bytes, transcript_of
 from daypack_selectors.refusal import Refusal
 
 
@@ -46,8 +46,6 @@ def command(
 
 def _find(source: str | None) -> tuple[bytes, str | None]:
     """The transcript, and its session's id if that is known without reading it."""
-    from daypack.sources.reading import transcript_of
-
     if source == "-":
         return limited(sys.stdin.buffer).read(), None
     if source is not None and (os.sep in source or os.path.lexists(source)):

@@ -16,6 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from daypack_selectors.refusal import Refusal
 
 _POOL = {"pool_size": 10, "max_overflow": 0, "pool_timeout": 10}
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "journal_size_limit=8388608", "foreign_keys=ON", "secure_delete=ON")
 _MIGRATION_LOCK = int.from_bytes(b"daypack")
 
 
@@ -45,7 +46,9 @@ class Database:
         except exc.TimeoutError as error:
             raise Refusal("overloaded", "Every database connection is busy.") from error
         except exc.DBAPIError as error:
-            raise Refusal("store_unavailable", "The database is not available.") from error
+            raise Refusal(
+                "store_unavailable", f"The database is not available ({type(error.orig).__name__})."
+            ) from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -98,7 +101,7 @@ def _sqlite_engine(file: Path) -> Engine:
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(file, timeout=10, isolation_level=None, check_same_thread=False)
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 

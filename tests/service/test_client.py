@@ -1,0 +1,104 @@
+"""`daypack.client` and `daypack push`, against a real `daypack serve`."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from daypack import Refusal, load, pack
+from daypack.client import Client
+from tests.outside.support import raw_server
+from tests.postgres import free_port
+from tests.service.support import ADMIN_TOKEN, RULE, TRANSCRIPT, lines, running
+from tests.support import DEMO, SHARED, daypack, needs_shared
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    settings = {"DAYPACK_ADMIN_TOKEN": ADMIN_TOKEN, "DAYPACK_DATABASE_URL": f"sqlite:///{folder}/db"}
+    with running(folder / "log", HOME=str(folder), **settings) as service:
+        yield service.url
+
+
+@pytest.fixture
+def client(url, monkeypatch):
+    monkeypatch.setenv("DAYPACK_URL", url)
+    monkeypatch.setenv("DAYPACK_TOKEN", ADMIN_TOKEN)
+    with Client() as opened:
+        yield opened
+
+
+def refused(function, *arguments, **options):
+    with pytest.raises(Refusal) as caught:
+        function(*arguments, **options)
+    return caught.value
+
+
+def test_a_session_from_upload_to_deletion(client):
+    session = client.put("life", TRANSCRIPT)
+    client.append("life", session.size_bytes, lines("Round down."))
+    packed = client.envelope("life", "Add tax \ud83d", idempotency_key="k")
+    assert RULE in packed.envelope and packed.receipt.occurrences == 5
+    assert client.envelope("life", "Add tax \ud83d", idempotency_key="k") == packed
+    assert client.receipt(packed.receipt.id) == packed.receipt
+    assert client.read("life", client.search("life", "floats").passages[0].ref).passages[0].text == RULE
+    client.delete("life")
+    refusal = refused(client.envelope, "life")
+    assert (refusal.reason, client.receipt(refusal.receipt.id).reason) == ("not_found", "not_found")
+
+
+def test_the_list_is_followed_through_its_pages(client):
+    ids = [client.put(f"many-{number:03}", lines("Hi.")).id for number in range(101)]
+    assert [session.id for session in client.sessions("many-")] == ids
+
+
+def test_push_sends_what_is_new_in_pieces_and_replaces_what_was_rewritten(client, monkeypatch):
+    monkeypatch.setattr("daypack.client.MAX_REQUEST_BYTES", 100)
+    grown, rewritten = TRANSCRIPT + lines("More."), lines("Other.") * 9
+    sent = [client.push("grows", transcript).sent_bytes for transcript in (TRANSCRIPT, TRANSCRIPT, grown, rewritten)]
+    assert sent == [len(TRANSCRIPT), 0, len(lines("More.")), len(rewritten)]
+    assert client.envelope("grows", arm="full").envelope.count("Other.") == 9
+    assert refused(client.push, "grows", TRANSCRIPT).reason == "conflict"
+    assert client.push("grows", TRANSCRIPT, replace=True).session.size_bytes == len(TRANSCRIPT)
+
+
+def test_every_failure_is_a_refusal(client, url):
+    assert refused(client.session, "../tokens").reason == "invalid_request"
+    assert refused(client.search, "s", "\ud83d").reason == "invalid_request"
+    assert refused(Client, "localhost:8765").reason == refused(Client, url, "é").reason == "invalid_settings"
+    with Client(url, "wrong") as stranger, Client(f"http://127.0.0.1:{free_port()}") as nobody:
+        assert refused(stranger.sessions).reason == "unauthorized"
+        assert refused(nobody.sessions).reason == "service_unreachable"
+    with raw_server(lambda *_: [b"HTTP/1.1 502 X\r\nContent-Length: 4\r\n\r\noops"]) as proxy, Client(proxy) as proxied:
+        assert "answered 502" in refused(proxied.sessions).detail
+
+
+def test_the_command_uploads_a_file_as_it_grows(client, tmp_path):
+    whole, file = DEMO.read_bytes(), tmp_path / "session.jsonl"
+    file.write_bytes(whole[:20_000])
+    [session_id] = load(DEMO).session_ids
+    assert daypack("push", file).stdout == f"{session_id}\n".encode()
+    file.write_bytes(whole)
+    assert json.loads(daypack("push", file, "--json").stdout)["sent_bytes"] == len(whole) - 20_000
+    assert client.envelope(session_id).envelope == pack(load(DEMO)).envelope
+
+
+def test_the_command_wants_an_id_for_a_session_that_has_none(client):
+    assert b"--id" in daypack("push", "-", stdin=TRANSCRIPT).stderr
+    assert daypack("push", "-", "--id", "piped", stdin=TRANSCRIPT).returncode == 0
+    assert client.session("piped").size_bytes == len(TRANSCRIPT)
+
+
+@needs_shared
+def test_the_command_uploads_linked_files_and_sessions_in_a_database(client, home):
+    thread = shutil.copytree(SHARED / "transcripts/codex/0.177.3-thread", home / "thread")
+    (folder := home / ".local/share/opencode").mkdir(parents=True)
+    with closing(sqlite3.connect(folder / "opencode.db")) as database:
+        database.executescript((SHARED / "transcripts/opencode/1.19.5-main.sql").read_text())
+    [in_database] = load(folder / "opencode.db").session_ids
+    for source in (max(thread.iterdir()), in_database[:-3]):
+        session_id = daypack("push", source).stdout.decode().strip()
+        assert client.envelope(session_id, arm="full").envelope == pack(load(source), arm="full").envelope
