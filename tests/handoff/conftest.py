@@ -1,4 +1,21 @@
+import gc
+import io
+import json
+import sys
+from typing import NamedTuple
+
 import pytest
+
+from daypack.cli import main
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
 
 
 @pytest.fixture
@@ -8,3 +25,28 @@ def project(tmp_path, monkeypatch):
     (folder / ".git").mkdir(parents=True)
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """The whole PATH, so that no test starts an agent of this machine."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
+
+
+@pytest.fixture
+def cli(project, programs, monkeypatch, capfd):
+    """Runs the command in this process, which is many times quicker than in its own."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["daypack", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Ran(exit.value.code, *capfd.readouterr())
+
+    thresholds = gc.get_threshold()
+    yield run
+    gc.set_threshold(*thresholds)

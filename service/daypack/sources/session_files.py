@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import io
 import json
 import os
 import re
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from daypack.sources import homes
-from daypack.sources.formats.records import records_in
+from daypack.sources.formats.records import parse_json, records_in
 from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.project import Project
 from daypack.sources.reading import read_file
@@ -23,7 +24,8 @@ from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 
 _HEADER_RECORDS = 1000
-_FIRST_HEAD_BYTES = 2**16
+_LONGEST_LINE = 2**26
+_FIRST_HEAD_BYTES = 2**14
 _CLAUDE_NAME_LENGTH = 200
 
 
@@ -142,13 +144,21 @@ def _gemini_folders(project: Project | None) -> Iterator[tuple[Path, str | None]
 
 
 def _gemini_header(folder: str | None, path: Path) -> _Header | None:
-    header = next(_records(path), {})
+    if path.suffix == ".json":  # Before 0.39, a session was one document.
+        with path.open("rb") as file:
+            header = next((record for record in records_in(file) if isinstance(record, dict)), {})
+    else:
+        header = next(_records(path), {})
     return None if header.get("kind") == "subagent" else _Header(header.get("sessionId"), folder)
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
+    """Line by line: a reader's buffer is larger than a header, and there may be thousands of files."""
     with _opened(path) as file:
-        yield from (record for record in islice(records_in(file), _HEADER_RECORDS) if isinstance(record, dict))
+        for line in islice(iter(partial(file.readline, _LONGEST_LINE), b""), _HEADER_RECORDS):
+            with suppress(ValueError):
+                if isinstance(record := parse_json(line), dict):
+                    yield record
 
 
 @contextmanager
@@ -160,7 +170,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
     import zstandard
 
     try:
-        with zstandard.open(path) as file:
+        with io.BufferedReader(zstandard.open(path)) as file:
             yield file
     except zstandard.ZstdError as error:
         raise OSError(str(error)) from None

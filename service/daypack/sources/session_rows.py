@@ -16,7 +16,9 @@ _SESSIONS = "SELECT id, directory, time_updated FROM session WHERE parent_id IS 
 # octet_length does not load the values, which may be gigabytes.
 _BYTES = "octet_length(data)" if sqlite3.sqlite_version_info >= (3, 43) else "length(CAST(data AS BLOB))"
 _SIZE = f"SELECT coalesce(sum({_BYTES}), 0) FROM part WHERE session_id = ?"
-_FIRST_MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id LIMIT ?"
+_FIRST_MESSAGES = """
+    SELECT id, json_set(data, '$.id', id) FROM message WHERE session_id = ? ORDER BY time_created, id LIMIT ?
+"""
 _PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
 
 

@@ -1,0 +1,168 @@
+"""No agent is on the PATH here. Their own `mcp add` runs in test_real_agents.py."""
+
+import json
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daypack.handoff import jsonc
+from tests.handoff.sessions import AGENTS, RULE, write_session
+
+SETTINGS = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "pi": ".pi/agent/mcp.json",
+    "opencode": ".config/opencode/opencode.json",
+    "gemini": ".gemini/settings.json",
+}
+THEIRS = {"hooks": [{"type": "command", "command": "echo theirs"}]}
+COMMENTED = """// top
+{
+\t"url": "http://a/*b*/", /* why */
+\t"hooks": {}, "mcp": {
+\t\t// none yet
+\t},
+\t"z": 1.0 // last
+}"""
+
+
+def files(home):
+    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+
+
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        "{}",
+        '{"hooks": {"SessionStart": []}, "mcp": {}}',
+        json.dumps({"é": "合計", "hooks": {"SessionStart": [THEIRS], "Stop": [THEIRS]}}, indent=4, ensure_ascii=False),
+        '\ufeff{\r\n  "model": "x"\r\n}\r\n',
+    ],
+    ids=["absent", "empty", "empty containers", "other hooks", "BOM and CRLF"],
+)
+def test_is_safe_to_repeat_and_is_undone_to_the_byte(agent, text, cli, home):
+    if text:
+        put(home / SETTINGS[agent], text)
+    before = files(home)
+
+    assert cli("install", agent).status == 0
+    installed = files(home)
+    cli("install", agent, "--on", "clear,startup")
+    assert files(home) != installed != before
+    cli("install", agent)
+    assert files(home) == installed
+
+    assert cli("uninstall", agent).status == 0
+    assert files(home) == before
+    assert "nothing is installed" in cli("uninstall", agent).err
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text"),
+    [
+        ("gemini", SETTINGS["gemini"], COMMENTED),
+        ("opencode", SETTINGS["opencode"] + "c", COMMENTED),
+        ("opencode", SETTINGS["opencode"] + "c", '{\n  "mcp": {\n    "a": {}, // mine\n  },\n}\n'),
+    ],
+)
+def test_comments_are_kept(agent, name, text, cli, home):
+    path = put(home / name, text)
+
+    cli("install", agent)
+    assert "daypack" in path.read_text()
+    cli("uninstall", agent)
+
+    assert files(home) == {path: text.encode()}
+
+
+def test_links_permissions_and_later_edits_are_kept(cli, home):
+    target = put(home / "dotfiles/claude.json", "{}")
+    target.chmod(0o640)
+    link = home / SETTINGS["claude"]
+    link.parent.mkdir()
+    link.symlink_to(target)
+    cli("install", "claude")
+    settings = json.loads(target.read_text())
+    settings["hooks"]["SessionStart"][0]["hooks"] += THEIRS["hooks"]
+    target.write_text(json.dumps(settings | {"model": "x"}))
+
+    cli("uninstall", "claude")
+
+    assert json.loads(link.read_text()) == {"hooks": {"SessionStart": [{"matcher": "compact", **THEIRS}]}, "model": "x"}
+    assert link.is_symlink()
+    assert target.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text"),
+    [
+        *((agent, name, '{"a": ') for agent, name in SETTINGS.items()),
+        ("claude", SETTINGS["claude"], "[]"),
+        ("claude", SETTINGS["claude"], "{} // JSON has no comments"),
+        ("claude", SETTINGS["claude"], '{"hooks": {"SessionStart": "echo"}}'),
+        ("claude", ".claude.json", "{"),
+        ("codex", ".codex/config.toml", "model = "),
+        ("pi", ".pi/agent/extensions/daypack.js", "// my own"),
+    ],
+)
+def test_a_file_that_cannot_be_understood_stops_everything(agent, name, text, cli, home):
+    path = put(home / name, text)
+
+    for command in ("install", "uninstall"):
+        ran = cli(command, agent)
+        assert ran.status == 1
+        assert str(path) in ran.err
+
+    assert files(home) == {path: text.encode()}
+
+
+def test_the_installed_command_works_without_the_path(cli, home, project):
+    _, path = write_session("codex", home, project, RULE)
+
+    told = cli("install", "codex", "--on", "clear").err
+
+    [group] = json.loads((home / SETTINGS["codex"]).read_text())["hooks"]["SessionStart"]
+    event = json.dumps({"source": "compact", "transcript_path": str(path)})
+    assert RULE in subprocess.check_output(group["hooks"][0]["command"], shell=True, input=event, text=True)
+    assert "approve" in told
+    assert "codex mcp add daypack -- /" in told
+
+
+def test_a_failing_mcp_add_is_reported(cli, programs):
+    put(programs / "claude", "#!/bin/sh\necho no room >&2; exit 1").chmod(0o755)
+
+    ran = cli("install", "claude")
+
+    assert ran.status == 1
+    assert "no room" in ran.err
+
+
+@pytest.mark.parametrize("arguments", [["vim"], ["claude", "--on", "never"], ["claude", "--budget", "9"]])
+def test_bad_options_install_nothing(arguments, cli, home):
+    assert cli("install", *arguments).status == 1
+    assert files(home) == {}
+
+
+_keys = st.sampled_from(["a", "b", "//", '"'])
+_values = st.recursive(
+    st.none() | st.integers(0, 2) | st.sampled_from(["/*", ",]", "é"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_keys, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(_values, _values, st.sampled_from(["\n", " // c\n", " /* c */ ", ""]))
+def test_an_edit_reaches_any_value_from_any_other(old, new, line_break):
+    text = json.dumps({"x": old}, indent=1).replace("\n", line_break)
+
+    assert jsonc.parse(jsonc.edited(text, {"x": new}), "comments") == {"x": new}

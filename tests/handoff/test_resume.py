@@ -1,0 +1,94 @@
+"""With a stand-in for each agent. The real ones are in test_real_agents.py."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.handoff.sessions import AGENTS, RULE, write_session
+
+STAND_IN = f"""#!{sys.executable} -IS
+import glob, json, os, sys
+folders = glob.glob(os.environ["TMPDIR"] + "/daypack-*/*.*")
+print(json.dumps({{"arguments": sys.argv[1:], "stdin": sys.stdin.read(), "files": [open(f).read() for f in folders]}}))
+sys.exit(7)
+"""
+
+
+@pytest.fixture(autouse=True)
+def scratch(home, project, programs, tmp_path, monkeypatch):
+    """The temporary folder. The project has one session, and every agent is on the PATH."""
+    write_session("claude", home, project, RULE, "Noted.")
+    for agent in AGENTS:
+        (programs / agent).write_text(STAND_IN)
+        (programs / agent).chmod(0o755)
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    return folder
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_agent_gets_envelope_task_and_arguments_and_sets_the_status(agent, cli, scratch):
+    ran = cli("resume", "--to", agent, "--task", "-$(Go) on", "--", "--model", "a b", "--", "--to")
+
+    [got] = ran.lines()
+    assert ran.status == 7
+    assert got["arguments"][-4:] == ["--model", "a b", "--", "--to"]
+    assert got["stdin"].endswith("-$(Go) on")
+    assert json.dumps(got).count(RULE) == 1
+    assert RULE not in json.dumps(got["arguments"])
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(("agent", "word"), [("claude", "-p"), ("pi", "-p"), ("codex", "exec"), ("opencode", "run")])
+def test_the_word_for_headless_is_given_once(agent, word, cli):
+    for arguments in ([], ["--", word]):
+        assert cli("resume", "--to", agent, *arguments).lines()[0]["arguments"].count(word) == 1
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_dry_run_shows_the_command_and_needs_no_agent(agent, cli, programs, scratch):
+    (programs / agent).unlink()
+
+    ran = cli("resume", "--to", agent, "--interactive", "--dry-run", "--task", "Go on", "--", "--model", "a b")
+
+    assert ran.status == 0
+    assert all(part in ran.out.splitlines()[0] for part in (f"{agent} ", "--model 'a b'", "Go on"))
+    assert list(scratch.iterdir()) == []
+    assert "agent_not_found" in cli("resume", "--to", agent).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--to", "vim"], "The agents are"),
+        (["--to", "claude", "--", "--bare"], "turns off hooks"),
+        (["--to", "opencode", "--", "--pure"], "turns off plugins"),
+        (["--to", "claude", "--arm", "full"], "--budget 10000"),
+        (["--to", "codex", "--arm", "full", "--interactive"], "--headless"),
+    ],
+)
+def test_an_envelope_that_would_not_arrive_whole_is_refused(arguments, cause, cli, home, project):
+    write_session("pi", home, project, "word " * 30_000, when=3e9)
+
+    ran = cli("resume", *arguments)
+
+    assert (ran.status, ran.out) == (1, "")
+    assert cause in ran.err
+
+
+def test_a_terminated_resume_ends_its_agent_and_removes_the_envelope(programs, scratch):
+    # It reads its task first, which Daypack writes only once it is ready for signals.
+    waiting = "import sys, time; sys.stdin.read(); print('started', flush=True); time.sleep(120)"
+    Path(programs / "pi").write_text(f"#!{sys.executable} -IS\n{waiting}")
+    with subprocess.Popen([sys.executable, "-m", "daypack", "resume", "--to", "pi"], stdout=subprocess.PIPE) as resume:
+        assert resume.stdout.readline() == b"started\n"
+        resume.terminate()
+
+    assert resume.returncode == 128 + signal.SIGTERM
+    assert list(scratch.iterdir()) == []
