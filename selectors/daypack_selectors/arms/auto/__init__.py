@@ -2,8 +2,7 @@
 
 from daypack_selectors.arms.auto import weights
 from daypack_selectors.arms.auto.choosing import Choice
-from daypack_selectors.arms.auto.cues import agrees
-from daypack_selectors.arms.auto.links import is_terse
+from daypack_selectors.arms.auto.cues import answers
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.arms.auto.worth import Worth, worth_for
 from daypack_selectors.history import History
@@ -56,19 +55,15 @@ def _state(history: History, study: Study, task: str) -> dict[int, tuple[str, fl
     wanted = [
         (request, "the last request", 0.4),
         (outline.latest("note"), "the latest note", 0.5),
-        (outline.latest("reply", "narration"), "where the work stands", 0.8 if _answers(task) else 0.5),
+        (outline.latest("reply", "narration"), "where the work stands", 0.8 if answers(task) else 0.5),
     ]
     if (
         request is not None
-        and _answers(history.occurrences[request].text)
+        and answers(history.occurrences[request].text)
         and outline.latest("reply", "user") == request
     ):
         wanted.append((outline.latest("reply", before=request), "what the last request answers", 0.5))
     return {position: (why, share) for position, why, share in wanted if position is not None}
-
-
-def _answers(text: str) -> bool:
-    return is_terse(text) or agrees(text)
 
 
 def _pointers(study: Study, worth: dict[int, float], state: dict[int, tuple[str, float]], room: Room) -> list[int]:

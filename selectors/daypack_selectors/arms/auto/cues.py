@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from daypack_selectors.terms import terms
+
 _WORD = re.compile(r"\w+")
 _APOSTROPHE = re.compile("['’]")
 _LONGEST_READ = 20_000
@@ -47,17 +49,22 @@ _CORRECTING = _Cues(
     """scratch that, correction, change of plan, change of plans, changed my mind, no longer, not anymore,
     never mind, nevermind, on second thought, on second thoughts, i was wrong, i meant, my mistake, i misspoke,
     forget what, forget that, forget the, ignore what, ignore my, disregard, i take that back, supersedes,
-    actually, instead, after all, korrektur, stattdessen, doch nicht, nicht mehr, vergiss, finalement, en fait,
-    plutôt, oublie, corrección, en realidad, en vez, en lugar, olvida, ya no, correção, na verdade, esquece,
-    correzione, invece, anzi, вместо, на самом деле, исправление, забудь, передумал, передумала""",
+    instead, after all, korrektur, stattdessen, doch nicht, nicht mehr, vergiss, finalement,
+    plutôt, oublie, corrección, en vez, en lugar, olvida, ya no, correção, esquece,
+    correzione, invece, anzi, вместо, исправление, забудь, передумал, передумала""",
     """訂正 やっぱり やはり ではなく じゃなく 代わりに 撤回
-    更正 纠正 改成 改为 改用 而不是 其实 不再 算了 정정 대신 아니라""",
+    更正 纠正 改成 改为 改用 而不是 不再 算了 정정 대신 아니라""",
 )
-_DISSENTING = _Cues(
-    """no, nope, not, dont, wait, sorry, wrong, rather, switch, change, changed, revert, undo, update, anymore,
-    now on, make that, make it, nein, nicht, non, pas, não, нет, не""",
-    "いや いいえ 違 変更 不对 不是 错了 아니",
+_REVISING = _Cues(
+    """no, not, dont, actually, rather, switch, change, changed, revert, undo, update, anymore, now, replace, drop,
+    make that, make it, nicht, pas, não, non, не""",
+    "変更 改 换 변경",
 )
+_OBJECTING = _Cues(
+    "no, nope, not, wait, sorry, oops, wrong, actually, revert, undo, nein, non, não, нет",
+    "いや いいえ 違 不对 不是 错了 아니",
+)
+_SECOND_THOUGHT = _Cues("actually, eigentlich, en fait, en realidad, na verdade, на самом деле", "其实")
 _AGREEING = _Cues(
     """yes, yeah, yep, yup, ok, okay, sure, option, go ahead, go with, do it, do that, sounds good, agreed,
     the first, the second, the third, the last, the latter, the former, both, lets do, ja, oui, sí, si, sim, да""",
@@ -76,16 +83,29 @@ class Wording(NamedTuple):
 def wording_of(text: str) -> Wording:
     text = text[:_LONGEST_READ]
     words = _words(text)
-    return Wording(_FIRM.count(text, words), _SOFT.count(text, words), _CORRECTING.count(text, words))
+    correcting = _CORRECTING.count(text, words) + _opens_with(_SECOND_THOUGHT, text)
+    return Wording(_FIRM.count(text, words), _SOFT.count(text, words), correcting)
 
 
-def dissents(text: str) -> bool:
-    return _DISSENTING.count(text, _words(text)) > 0
+def revises(text: str) -> bool:
+    return _REVISING.count(text, _words(text)) > 0
 
 
-def agrees(text: str) -> bool:
-    """It opens as an answer to a proposal does."""
-    return _AGREEING.count(text[:12], _words(text[:40])[:4]) > 0
+def objects(text: str) -> bool:
+    return _opens_with(_OBJECTING, text)
+
+
+def answers(text: str) -> bool:
+    """It leans on a proposal that it does not repeat."""
+    return is_terse(text) or _opens_with(_AGREEING, text)
+
+
+def is_terse(text: str) -> bool:
+    return len(text) <= 40 and len(terms(text)) <= 2
+
+
+def _opens_with(cues: _Cues, text: str) -> bool:
+    return cues.count(text[:8], _words(text[:40])[:3]) > 0
 
 
 def _words(text: str) -> list[str]:

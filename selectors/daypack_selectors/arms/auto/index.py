@@ -46,6 +46,9 @@ class Index:
             self._terms[position] = frozenset(terms(self._occurrences[position].text[:_READ_CHARACTERS]))
         return self._terms[position]
 
+    def holds(self, position: int) -> bool:
+        return position in self._boosts
+
     def rarity(self, holders: int) -> float:
         return math.log(1 + (max(len(self.positions) - holders, 0) + 0.5) / (holders + 0.5))
 

@@ -35,7 +35,7 @@ class Outline:
     work: Counter[int] = field(default_factory=Counter)
     """For a reply, the tool calls of the turn that it reports on."""
     call_of: dict[int, int] = field(default_factory=dict)
-    """For a result, its call."""
+    """For a result, or for the user's answer to a tool's question, the call."""
     failures: set[int] = field(default_factory=set)
     """Failed results and their calls."""
     excluded: dict[int, Omission] = field(default_factory=dict)
@@ -83,7 +83,7 @@ def _pair_tools(history: History, outline: Outline) -> None:
     for position, occurrence in enumerate(history.occurrences):
         if occurrence.kind == "tool_call":
             calls[occurrence.call_id] = position
-        elif occurrence.kind == "tool_result" and occurrence.call_id in calls:
+        elif (occurrence.kind == "tool_result" or occurrence.call_id) and occurrence.call_id in calls:
             outline.call_of[position] = calls[occurrence.call_id]
         if occurrence.failed:
             outline.failures |= {position, outline.call_of.get(position, position)}

@@ -29,10 +29,10 @@ ALL_RULES = 1.0
 NOTE = 0.05
 """An earlier note; the latest is taken first."""
 
-LOOKUP_ASKED = 6.0
-"""What the task's matches are worth together, when it is a question and they all lie far back."""
-LOOKUP_TOLD = 0.3
-"""The same for a task that is not a question."""
+LOOKUP = 20.0
+"""What the task's matches are worth together, when it is a question, they lie far back and no work is under way."""
+LOOKUP_UNASKED = 0.1
+"""The part of that which is left when the task is not a question."""
 LOOKUP_SHARPNESS = 3
 """A match's share grows with this power of its score."""
 NEIGHBOURS = {1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25}

@@ -1,6 +1,7 @@
 """What each occurrence is worth for a task: the sum of three reasons to want it."""
 
 from collections import defaultdict
+from itertools import islice
 from math import exp, log1p
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from daypack_selectors.arms.auto.study import Study
 
 _RECENT = 3000
 """Characters of talk that count as the present."""
+_RECENT_STEPS = 100
 _WEAK_SCORE = 3
 """Added to the best score before dividing by it, so that a poor best match is not taken for a good one."""
 _BEST_MATCHES = 60
@@ -65,5 +67,8 @@ def _lookup(study: Study, task: str, scores: dict[int, float]) -> dict[int, floa
             spread[neighbour] += share * scores[position]
     shares = {position: score**weights.LOOKUP_SHARPNESS for position, score in spread.items()}
     asked = task.rstrip().endswith(("?", "？", "؟"))
-    scale = reach * (weights.LOOKUP_ASKED if asked else weights.LOOKUP_TOLD) / sum(shares.values())
+    # In the thick of work the present is needed whatever is asked; between jobs, the question is all there is.
+    calls = sum(role == "call" for role in islice(study.outline.roles.values(), _RECENT_STEPS))
+    whole = weights.LOOKUP * reach * (1 if asked else weights.LOOKUP_UNASKED) / (1 + calls) ** 1.5
+    scale = whole / sum(shares.values())
     return {position: share * scale for position, share in shares.items()}
