@@ -1,5 +1,6 @@
 """`daypack matrix`."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daypack.cli.output import say, write
+from daypack.cli import options
+from daypack.cli.output import say, write, write_json
 from daypack_selectors.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -54,6 +56,122 @@ def run(
     with _opened(directory) as folder:
         driver.run(folder, say, scheduler)
     say(f"all {len(folder.manifest.slots)} slots have ended; next: daypack matrix report {directory}")
+
+
+@command.command()
+def review(directory: Folder) -> None:
+    """Have the plan's two reviewers score each answer blind, and its auditor explain it."""
+    from daypack.matrix import reviewing
+
+    with _opened(directory) as folder:
+        reviewing.review(folder, say)
+    say(f"every valid answer is reviewed; next: daypack matrix report {directory}")
+
+
+@command.command()
+def audit(
+    directory: Folder,
+    rejudge: Annotated[bool, typer.Option("--rejudge", help="Also run the validators again, in a sandbox.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Re-check a run from its records, and write audit.json beside them. Exits with 1 on any finding."""
+    from daypack_validators import audit as auditing
+    from daypack_validators.folder import as_file
+
+    with _opened(directory) as folder, folder.locked(shared=True):
+        found = auditing.audit(folder, rejudge=rejudge)
+        (directory / "audit.json").write_bytes(as_file(found))
+    if as_json:
+        write_json(found.model_dump(mode="json"))
+    else:
+        write("".join(f"{item.slot or 'the run'}: {item.check}: {item.detail}\n" for item in found.findings))
+        label = "rehearsal: " if found.rehearsal else ""
+        write(f"{label}{found.records} records of {found.slots} slots audited; findings: {len(found.findings)}\n")
+    if found.findings:
+        raise typer.Exit(1)
+
+
+@command.command()
+def report(
+    directory: Folder,
+    as_json: options.AsJson = False,
+    html: Annotated[Path | None, typer.Option("--html", help="Also write a self-contained page with charts.")] = None,
+) -> None:
+    """Show validity, quality and usage, each apart."""
+    from daypack.matrix.reporting.document import document_of
+    from daypack.matrix.reporting.figures import report_of
+    from daypack.report import print_document, write_html
+
+    with _opened(directory) as folder:
+        figures = report_of(folder)
+    document = document_of(figures, shlex.quote(str(directory)))
+    if html:
+        write_html(document, html)
+    if as_json:
+        write_json(figures.model_dump(mode="json"))
+    else:
+        print_document(document)
+
+
+@command.command()
+def export(directory: Folder, out: Annotated[Path, typer.Option("--out", help="A folder for the two files.")]) -> None:
+    """Write report.json and report.html to share: figures and names, and no history, prompt, answer or address."""
+    from daypack.matrix.reporting.document import document_of
+    from daypack.matrix.reporting.figures import report_of
+    from daypack.report import write_html
+    from daypack_validators.folder import as_file
+
+    with _opened(directory) as folder:
+        figures = report_of(folder, shareable=True)
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "report.json").write_bytes(as_file(figures))
+    write_html(document_of(figures, "DIR"), out / "report.html")
+    say(f"wrote report.json and report.html{' of a rehearsal' if figures.rehearsal else ''} in {out}")
+
+
+@command.command()
+def replay(directory: Folder, slot: SlotId) -> None:
+    """Show a slot, and play its recorded replies to a fresh agent. Needs no model, and changes no record."""
+    from daypack.matrix import replaying, reviewing
+    from daypack.report import print_document
+
+    with _opened(directory) as folder:
+        print_document(replaying.replay(folder, reviewing.slot_named(folder, slot)))
+
+
+@command.command()
+def reclassify(
+    directory: Folder,
+    slot: SlotId,
+    to: Annotated[str, typer.Option("--to", help="assisted, invalid (it tested the wrong thing) or failed.")],
+    reason: Annotated[str, typer.Option("--reason", help="Why. It appears in the report.")],
+) -> None:
+    """Demote a slot, by appending to a log. Its record stays as it is."""
+    from daypack.matrix import reviewing
+
+    with _opened(directory) as folder:
+        reviewing.reclassify(folder, slot, to, reason)
+    say(f"{slot} now counts as {to}")
+
+
+@command.command()
+def capture(
+    plan: PlanFile,
+    prompts: Annotated[list[str], typer.Option("--prompt", help="What to say to the agent. Repeat it for each turn.")],
+    out: Annotated[Path, typer.Option("--out", help="A new file for the session.")],
+    rehearsal: Rehearsal = False,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Record a session with pi in the workspace of the plan's first task, to use as a history."""
+    from daypack.matrix import capturing, freezing
+
+    if out.exists() or not out.parent.is_dir():
+        raise Refusal("invalid_request", f"{out} must be a new file in a folder that exists.")
+    with _refusing():
+        manifest, inputs = freezing.manifest_of(plan, rehearsal=rehearsal, model=model, base_url=base_url)
+        out.write_bytes(capturing.capture(manifest, inputs, prompts, say))
+    say(f"wrote {out}")
 
 
 @contextmanager

@@ -19,8 +19,8 @@ from daypack.sources.reading import read_bytes
 from daypack_selectors.history import History, Occurrence
 from daypack_selectors.lookup import shown
 from daypack_validators.manifest import Manifest, Task
-from daypack_validators.plan import Arm
-from daypack_validators.trace import Conversation, Note, Packed, Purpose, Trace
+from daypack_validators.plan import Arm, Purpose
+from daypack_validators.trace import Conversation, Note, Packed, Trace
 from daypack_validators.workspace import judge, load_family
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from pydantic import SecretStr, ValidationError
+from pydantic import ValidationError
 
 from daypack_selectors.arms import arm_named
 from daypack_selectors.arms.jev import Jev
@@ -71,11 +71,11 @@ def _ranker(arm: Arm) -> Ranker | None:
     if (selector := arm.selector) is None:
         return None
     key = key_in(selector.key_env)
-    shared = selector.model_dump(include={"url", "model", "timeout"}) | {"key": key and SecretStr(key)}
+    shared = {"url": selector.url, "model": selector.model, "timeout": selector.timeout, "key": key}
     try:
         if arm.pack == "rerank":
-            return Rerank(RerankSettings(**shared, dialect=selector.dialect))
-        settings = JevSettings(**shared)
+            return Rerank(RerankSettings.model_validate(shared | {"dialect": selector.dialect}))
+        settings = JevSettings.model_validate(shared)
     except ValidationError as error:
         raise Refusal("invalid_settings", error.errors()[0]["msg"]) from None
     if arm.pack == "jev":
