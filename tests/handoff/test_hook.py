@@ -35,6 +35,15 @@ def test_after_a_compaction_only_what_it_dropped_is_sent(hook, home, project):
     assert said(hook("codex", source="compact", transcript_path=path)) == [RULE]
 
 
+def test_prompts_that_codex_kept_give_way_when_room_is_short(hook, home, project):
+    kept = [f"Rule {number}: never use colour {number}." for number in range(400)]
+    _, path = write_session("codex", home, project, RULE, *(text for rule in kept for text in ("OK.", rule)))
+    copies = [record["payload"] for record in codex_records(("user", rule) for rule in kept)]
+    append(path, {"type": "compacted", "payload": {"message": "A summary.", "replacement_history": copies}})
+
+    assert said(hook("codex", source="compact", transcript_path=path)) == [RULE]
+
+
 def test_claude_code_fires_before_it_records_a_compaction(hook, home, project):
     name, path = write_session("claude", home, project, RULE, "Noted.")
     assert said(hook("claude", source="compact", transcript_path=path)) == [RULE]
@@ -64,6 +73,15 @@ def test_gemini_is_restored_at_the_first_prompt_after_a_compaction(hook, home, p
 
     assert (reply["hookSpecificOutput"]["hookEventName"], said(reply)) == ("BeforeAgent", [RULE])
     assert hook("gemini", **prompt) == {}
+
+
+def test_gemini_is_restored_at_the_first_prompt_after_a_clear(hook, home, project):
+    _, path = write_session("gemini", home, project, RULE, "Noted.")
+    hook("gemini", "--on=clear", hook_event_name="SessionEnd", reason="clear", transcript_path=path)
+    prompt = {"hook_event_name": "BeforeAgent", "session_id": new_id()}
+
+    assert said(hook("gemini", "--on=clear", **prompt)) == [RULE]
+    assert hook("gemini", "--on=clear", **prompt) == {}
 
 
 @pytest.mark.parametrize("source", ["startup", "clear", "resume", "fork"])

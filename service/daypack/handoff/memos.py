@@ -1,13 +1,12 @@
 """Messages from one Daypack process to the next, such as from the end of a session to a start."""
 
 import hashlib
+import math
 import os
 import time
 from contextlib import suppress
 
 from daypack.sources.homes import daypack_state
-
-_LIFE_SECONDS = 300
 
 
 class Memo:
@@ -20,14 +19,14 @@ class Memo:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.write_bytes(os.fsencode(text))
 
-    def take(self) -> str | None:
+    def take(self, within_seconds: float = math.inf) -> str | None:
         """None: there is none, or it is too old to be meant."""
         try:
             age, text = time.time() - self._path.stat().st_mtime, os.fsdecode(self._path.read_bytes())
             self._path.unlink()
         except OSError:
             return None
-        return text if age < _LIFE_SECONDS else None
+        return text if age < within_seconds else None
 
     def exists(self) -> bool:
         """However old it is."""

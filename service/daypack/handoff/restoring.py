@@ -18,7 +18,9 @@ from daypack_selectors.packer import pack
 from daypack_selectors.receipt import Receipt
 from daypack_selectors.refusal import Refusal
 
+_STARTING_SECONDS = 300
 _RIVAL_SECONDS = 3600
+_CLEARED_SECONDS = 86_400
 
 
 class HookEvent(BaseModel, frozen=True):
@@ -50,12 +52,18 @@ def restore(agent: Agent, event: HookEvent, options: HookOptions, process: str) 
         if event.reason == "clear" and "clear" in options.on:
             hook.cleared.leave(event.transcript_path or "")
         return None
-    occasion = "compact" if event.hook_event_name == "BeforeAgent" else event.source
+    occasion = event.source
+    if event.hook_event_name == "BeforeAgent":
+        occasion = "clear" if "clear" in options.on and hook.cleared.exists() else "compact"
     readers = {"compact": hook.after_compaction, "clear": hook.after_clear, "startup": hook.at_startup}
     history = readers[occasion]() if occasion in readers and occasion in options.on else None
     if history is None:
         return None
-    result = pack(history, event.prompt, budget=min(options.budget, agent.hook_limit))
+    budget = min(options.budget, agent.hook_limit)
+    result = pack(history, event.prompt, budget=budget)
+    if occasion == "compact" and "budget" in result.receipt.omitted and (kept := hook.kept_prompts(history)):
+        # Room is short, so prompts that the agent has copies of give way to what it lost.
+        result = pack(replace(history, held=history.held | kept), event.prompt, budget=budget)
     return Restored(agent.hook_text(result.envelope, occasion), result.receipt) if result.envelope else None
 
 
@@ -82,9 +90,13 @@ class _Hook:
             return replace(history, held=frozenset(), compacted=len(history.occurrences))
         return replace(history, held=history.held | {item.ref for item in history.occurrences[history.compacted :]})
 
+    def kept_prompts(self, history: History) -> set[str]:
+        kept = self.agent.kept_prompts(Path(self.event.transcript_path)) if self.event.transcript_path else ""
+        return {item.ref for item in history.occurrences if item.kind == "user" and item.text in kept}
+
     def after_clear(self) -> History | None:
         """The session that this very agent just left."""
-        path = self.event.previous_transcript_path or self.cleared.take()
+        path = self.event.previous_transcript_path or self.cleared.take(_CLEARED_SECONDS)
         if path and not Path(path).exists():  # Cleared before anything was said.
             return None
         if path or self.event.previous_session_id:
@@ -93,7 +105,7 @@ class _Hook:
 
     def at_startup(self) -> History | None:
         """The project's latest session, unless `daypack resume` brings another."""
-        if resuming(self.agent, self.project).take() is not None:
+        if resuming(self.agent, self.project).take(_STARTING_SECONDS) is not None:
             return None
         latest = next((session for session, _ in self.catalog.real() if session.id != self.event.session_id), None)
         return _whole(self._with_lineage(latest.read())) if latest else None

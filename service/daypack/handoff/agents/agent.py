@@ -81,6 +81,10 @@ class Agent(ABC):
     def hook_text(self, envelope: str, occasion: str | None) -> str:
         return envelope
 
+    def kept_prompts(self, transcript: Path) -> str:
+        """Earlier words of the user that the latest compaction copied into the agent's new context."""
+        return ""
+
     def headless(self, arguments: Sequence[str]) -> list[str]:
         """`arguments`, with one that makes it headless unless they have one."""
         asked = any(argument in self.headless_arguments for argument in arguments)

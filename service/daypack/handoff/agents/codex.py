@@ -1,11 +1,13 @@
 """Codex. It skips a hook that the user has not approved, so `resume` puts the envelope in the prompt."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from daypack.handoff.agents.agent import Agent, Handover, HookOptions, Launch, daypack_command
 from daypack.handoff.parts import Hooks, Part
 from daypack.handoff.server_parts import SERVER, ServerCommand
 from daypack.handoff.settings import Settings
+from daypack.sources.formats.records import parse_json
 from daypack.sources.homes import codex_home, moved_folders
 from daypack_selectors.refusal import Refusal
 
@@ -41,3 +43,13 @@ class Codex(Agent):
         )
         groups = {"SessionStart": self.hook_group(options, "|".join(options.on))}
         return [Hooks(Settings(self.home() / "hooks.json"), groups), server]
+
+    def kept_prompts(self, transcript: Path) -> str:
+        kept = ""
+        with transcript.open("rb") as lines:
+            for line in (line for line in lines if b'"replacement_history"' in line):
+                with suppress(ValueError, LookupError, TypeError, AttributeError):
+                    items = parse_json(line)["payload"]["replacement_history"]
+                    blocks = (block for item in items if item.get("role") == "user" for block in item["content"])
+                    kept = "\n".join(block.get("text", "") for block in blocks)
+        return kept

@@ -43,11 +43,10 @@ class Gemini(Agent):
 
     def parts(self, options: HookOptions) -> list[Part]:
         settings = Settings(self.home() / "settings.json", "comments")
-        group = self.hook_group(options, None, _TIMEOUT)
         groups = {
-            "SessionStart": group if len(options.on) > 1 else None,
-            # No event says that a compaction took place, so each prompt looks in the session's file.
-            "BeforeAgent": group,
+            "SessionStart": self.hook_group(options, "startup", _TIMEOUT) if "startup" in options.on else None,
+            # No event tells of a compaction, and text from a start after /clear is dropped: the next prompt restores.
+            "BeforeAgent": self.hook_group(options, None, _TIMEOUT),
             "SessionEnd": self.hook_group(options, "clear", _TIMEOUT) if "clear" in options.on else None,
         }
         server = ServerCommand(
