@@ -37,7 +37,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         stream = next((stream for ending, stream in _STREAMS.items() if path.endswith(ending)), None)
         if stream is None:
-            return self._send("application/json", json.dumps({**_gemini(None)[0], "input_tokens": 9, "totalTokens": 9}))
+            return self._send("application/json", json.dumps(_UNSTREAMED))
         call = None
         if any(tool.get("functionDeclarations", True) for tool in request.get("tools") or ()):
             self.server.requests.append(request)
@@ -108,4 +108,7 @@ def _gemini(call):
     return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": 900, "candidatesTokenCount": 9}}]
 
 
+# Answers a request to count tokens, and Gemini's for a summary.
+_SUMMARY = {"content": {"role": "model", "parts": [{"text": "<state_snapshot>Work goes on.</state_snapshot>"}]}}
+_UNSTREAMED = {"candidates": [_SUMMARY], "input_tokens": 9, "totalTokens": 9}
 _STREAMS = {"/chat/completions": _chat, "/messages": _anthropic, "/responses": _responses, "GenerateContent": _gemini}

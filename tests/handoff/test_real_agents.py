@@ -151,3 +151,28 @@ def test_claude_code_gets_its_history_back_after_each_compaction(machine, model)
 
     last = sent(model.requests[-1])
     assert (last.count(RULE), last.count(later), last.count("[daypack v1")) == (1, 1, 1)
+
+
+def test_codex_gets_its_history_back_after_an_automatic_compaction(machine, model):
+    machine.daypack("install", "codex")
+    codex = [*HEADLESS["codex"], "-c", "model_auto_compact_token_limit=500"]
+
+    machine.run(*codex, stdin=RULE)
+    machine.run(*codex, "resume", "--last", "-", stdin=TASK)
+
+    [envelope] = [text for text in texts(model.requests[-1]) if text.startswith("[daypack v1")]
+    assert RULE in envelope
+
+
+def test_pi_gets_its_history_back_after_an_automatic_compaction(machine, model):
+    machine.daypack("install", "pi")
+    machine.run("pi", "-p", stdin=RULE)
+    settings = machine.home / ".pi/agent/settings.json"
+    settings.write_text(
+        settings.read_text().replace('"keepRecentTokens"', '"reserveTokens": 127500, "keepRecentTokens"')
+    )
+
+    machine.run("pi", "-p", "--continue", stdin=TASK)
+
+    [envelope] = [text for text in texts(model.requests[-1]) if text.startswith("[daypack v1")]
+    assert RULE in envelope

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from daypack.handoff.recall import recalled
+from daypack.sources.discovery import Catalog
+from daypack.sources.project import Project
 from tests.handoff.sessions import AGENTS, RULE, write_session
 
 STAND_IN = f"""#!{sys.executable} -IS
@@ -80,6 +83,18 @@ def test_an_envelope_that_would_not_arrive_whole_is_refused(arguments, cause, cl
 
     assert (ran.status, ran.out) == (1, "")
     assert cause in ran.err
+
+
+def test_a_session_from_elsewhere_stays_within_reach_of_the_project_it_was_handed_to(cli, home, project, tmp_path):
+    copied, path = write_session("pi", tmp_path / "colleague", project, "From a file")
+    foreign, _ = write_session("opencode", home, project.with_name("other"), "From another project")
+    assert cli("show", copied).status == 1
+
+    cli("resume", path, foreign[:8], "--to", "pi")
+
+    assert "From a file" in cli("show", copied, "2").out
+    assert recalled(Catalog(Project()), foreign).occurrences[0].text == "From another project"
+    assert Catalog(Project(tmp_path)).find(copied) is None
 
 
 def test_a_terminated_resume_ends_its_agent_and_removes_the_envelope(programs, scratch):

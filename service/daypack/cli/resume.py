@@ -15,6 +15,8 @@ from daypack.cli.summary import summarise
 from daypack.handoff import resuming
 from daypack.handoff.agents import AGENTS, agent_named
 from daypack.handoff.agents.agent import Agent, Handover, Launch
+from daypack.sources.discovery import bookmark
+from daypack.sources.project import Project
 from daypack_selectors.outgoing import outgoing
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, pack
 from daypack_selectors.refusal import Refusal
@@ -57,8 +59,10 @@ def command(
         launch = agent.launch(Handover(result.envelope, prompt, headless, arguments, Path(folder)))
         if dry_run:
             write(_described(agent, launch, result.envelope))
-        else:
-            raise typer.Exit(resuming.run(agent, launch))
+            return
+        for source in sources:
+            bookmark(source, Project())
+        raise typer.Exit(resuming.run(agent, launch))
 
 
 def _split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:

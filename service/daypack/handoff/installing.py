@@ -7,10 +7,10 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from daypack.handoff.agents.agent import Agent, HookOptions
-from daypack.handoff.memos import digest
 from daypack.handoff.parts import Part
 from daypack.handoff.settings import Place, write_atomically
 from daypack.sources.homes import daypack_state
+from daypack.sources.memos import digest
 
 
 class _Before(BaseModel):

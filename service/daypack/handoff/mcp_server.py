@@ -27,13 +27,13 @@ def _as_refs(value: Any) -> Any:
     return re.findall(r"[^\s,\"'\[\]]+", str(value)) if isinstance(value, str | int | list) else value
 
 
-class _Search(BaseModel):
+class _Search(BaseModel, title="search_history"):
     query: str
     limit: int = Field(paging.DEFAULT_HITS, description=f"The most matches to return, up to {paging.MAX_HITS}.")
     session: str | None = Field(None, description=_SESSION)
 
 
-class _Read(BaseModel):
+class _Read(BaseModel, title="read_history"):
     refs: Annotated[list[str], BeforeValidator(_as_refs)] = Field(validation_alias=AliasChoices("refs", "ref"))
     offset: int = Field(0, description="The byte of the first ref's text to start at.")
     session: str | None = Field(None, description=_SESSION)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from daypack.handoff.agents.agent import Agent, HookOptions
-from daypack.handoff.memos import Memo
 from daypack.handoff.resuming import resuming
 from daypack.sources.discovery import Catalog
 from daypack.sources.lineage import join
+from daypack.sources.memos import Memo
 from daypack.sources.project import Project
 from daypack.sources.reading import read_file
 from daypack_selectors.history import History
@@ -54,7 +54,7 @@ def restore(agent: Agent, event: HookEvent, options: HookOptions, process: str) 
         return None
     occasion = event.source
     if event.hook_event_name == "BeforeAgent":
-        occasion = "clear" if "clear" in options.on and hook.cleared.exists() else "compact"
+        occasion = "clear" if "clear" in options.on and hook.cleared.read() is not None else "compact"
     readers = {"compact": hook.after_compaction, "clear": hook.after_clear, "startup": hook.at_startup}
     history = readers[occasion]() if occasion in readers and occasion in options.on else None
     if history is None:
@@ -79,7 +79,7 @@ class _Hook:
         """The session itself, less what the agent still has."""
         if self.event.hook_event_name == "BeforeAgent":
             # Gemini CLI names a file that is not the session's own after a resume.
-            session = self.catalog.ancestor(self.event.session_id or "")
+            session = self.catalog.find(self.event.session_id or "")
             if session is None or not _has_new_compaction(session):
                 return None
         else:
@@ -127,12 +127,12 @@ class _Hook:
     def _named(self, path: str | None, session_id: str | None) -> History:
         if path:
             return read_file(Path(path), session_id if self.agent.name == "opencode" else None)
-        if session := self.catalog.ancestor(session_id or ""):
+        if session := self.catalog.find(session_id or ""):
             return session
         raise Refusal("source_not_found", f"{self.agent.name} named no session of this project.")
 
     def _with_lineage(self, session: History) -> History:
-        return join([session], self.catalog.ancestor)
+        return join([session], self.catalog.find)
 
 
 def _whole(history: History) -> History:
@@ -148,7 +148,7 @@ def _has_new_compaction(session: History) -> bool:
     """True once for each compaction."""
     summaries = [occurrence.ref for occurrence in session.occurrences if occurrence.kind == "summary"]
     seen = Memo("compacted", *session.session_ids, *summaries[-1:])
-    if not summaries or seen.exists():
+    if not summaries or seen.read():
         return False
-    seen.leave()
-    return seen.exists()  # If it cannot be noted, every prompt would get the envelope again.
+    seen.leave("restored")
+    return bool(seen.read())  # If it cannot be noted, every prompt would get the envelope again.

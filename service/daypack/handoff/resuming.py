@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from daypack.handoff.agents.agent import Agent, Launch
-from daypack.handoff.memos import Memo
+from daypack.sources.memos import Memo
 from daypack.sources.project import Project
 from daypack_selectors.refusal import Refusal
 

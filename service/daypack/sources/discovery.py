@@ -1,10 +1,15 @@
 """Finding sessions in the five agents' folders."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from operator import attrgetter
+from pathlib import Path
 
+from daypack.sources.memos import Memo
 from daypack.sources.project import Project
+from daypack.sources.reading import read_file
 from daypack.sources.session import Opening, Session
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
@@ -46,9 +51,25 @@ class Catalog:
             raise Refusal("ambiguous_source", f"{len(matches)} session ids start with {prefix}, such as {some}.")
         return next(iter(matches), None)
 
-    def ancestor(self, session_id: str) -> History | None:
-        """The `Finder` for lineage. A session that cannot be read is out of reach, like one that is gone."""
-        try:
-            return next((session.read() for session in self.sessions if session.id == session_id), None)
-        except Refusal:
-            return None
+    def find(self, session_id: str) -> History | None:
+        """The session with exactly this id, without its lineage. None: it is gone, or cannot be read."""
+        with suppress(Refusal):
+            if session := next((session for session in self.sessions if session.id == session_id), None):
+                return session.read()
+            if path := _bookmark(self.project or Project(), session_id).read():
+                history = read_file(Path(path), session_id)
+                return history if session_id in history.session_ids else None
+        return None
+
+
+def bookmark(source: str, project: Project) -> None:
+    """Keep a session that is handed to this project within its reach, wherever the session's file lies."""
+    if os.path.isfile(source):  # noqa: PTH113 - Path.is_file raises on a name that no file can have
+        for session_id in read_file(Path(source)).session_ids:
+            _bookmark(project, session_id).leave(str(Path(source).absolute()))
+    elif not Catalog(project).named(source) and (session := Catalog().named(source)):
+        _bookmark(project, session.id).leave(str(session.path))
+
+
+def _bookmark(project: Project, session_id: str) -> Memo:
+    return Memo("bookmark", project.root, session_id)

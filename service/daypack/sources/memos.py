@@ -1,7 +1,6 @@
 """Messages from one Daypack process to the next, such as from the end of a session to a start."""
 
 import hashlib
-import math
 import os
 import time
 from contextlib import suppress
@@ -19,19 +18,19 @@ class Memo:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.write_bytes(os.fsencode(text))
 
-    def take(self, within_seconds: float = math.inf) -> str | None:
-        """None: there is none, or it is too old to be meant."""
-        try:
-            age, text = time.time() - self._path.stat().st_mtime, os.fsdecode(self._path.read_bytes())
-            self._path.unlink()
-        except OSError:
-            return None
-        return text if age < within_seconds else None
+    def read(self) -> str | None:
+        with suppress(OSError):
+            return os.fsdecode(self._path.read_bytes())
+        return None
 
-    def exists(self) -> bool:
-        """However old it is."""
-        return self._path.exists()
+    def take(self, within_seconds: float = 0) -> str | None:
+        """Removes it. None: there is none, or it is too old to be meant."""
+        with suppress(OSError):
+            age, text = time.time() - self._path.stat().st_mtime, self.read()
+            self._path.unlink()
+            return text if age < within_seconds else None
+        return None
 
 
 def digest(*key: object) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(map(str, key)))).hexdigest()[:16]
+    return hashlib.sha256(ascii([str(part) for part in key]).encode()).hexdigest()[:16]
