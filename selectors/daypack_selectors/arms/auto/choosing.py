@@ -3,12 +3,13 @@
 import heapq
 from collections.abc import Mapping
 
+from daypack_selectors.arms.auto import weights
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.fitting import with_requirements
 from daypack_selectors.history import History
 from daypack_selectors.room import Room
 
-_HEADER = 20
+_SHORTEST_HEADER = 13
 
 
 class Choice:
@@ -44,7 +45,7 @@ class Choice:
             position = -heapq.heappop(queue)[1]
             if position in self.chosen:
                 continue
-            if len(self._occurrences[position].text) + _HEADER // 2 > self._left:
+            if len(self._occurrences[position].text) + _SHORTEST_HEADER > self._left:
                 passed_over.append(position)
                 continue
             # Choosing makes the others worth less, so only the best needs its figure brought up to date.
@@ -63,7 +64,7 @@ class Choice:
         return sorted(with_requirements(position, self._study.requires) - self.chosen.keys())
 
     def _cost(self, position: int) -> int:
-        return max(self._study.size(position) + _HEADER, self._least_cost)
+        return max(self._study.size(position) + weights.FRAGMENT, self._least_cost)
 
     def _novelty(self, position: int) -> float:
         terms = self._study.index.terms(position)

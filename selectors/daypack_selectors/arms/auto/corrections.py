@@ -4,6 +4,7 @@ A false link costs a few bytes and a missed one misleads, so the tests lean towa
 """
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -27,6 +28,7 @@ _MOST_ECHOES = 200
 class Corrections:
     def __init__(self, history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording]) -> None:
         self._occurrences, self._outline, self._index, self._wordings = history.occurrences, outline, index, wordings
+        self._rules = sorted(p for p in index.positions if p in wordings and wordings[p].firm)
         self._said_in: dict[str, list[int]] = defaultdict(list)
         for position in index.positions:
             if position in wordings:
@@ -34,15 +36,16 @@ class Corrections:
                     self._said_in[term].append(position)
 
     def taken_back_by(self, position: int, exchange_before: Sequence[int]) -> list[int]:
-        text, plain = self._occurrences[position].text, self._wordings[position].correcting > 0
+        text, wording = self._occurrences[position].text, self._wordings[position]
         short = len(text) <= _SHORT_MESSAGE
-        if plain:
-            found = self._nearest_in_subject(position, self._index.terms(position) if short else _correcting(text))
+        said = self._index.terms(position) if short else _lead(text, wording)
+        if wording.correcting:
+            found = self._nearest_in_subject(position, said)
         else:
-            found = self._restated(position, 0.3 if revises(text) else 0.45) if short else []
+            found = self._restated(position, said, revises(text[:_SHORT_MESSAGE]), short)
         # "No, the other one" shares no word with what it corrects.
-        if (short and objects(text)) or (plain and not found):
-            found += exchange_before
+        if (short and objects(text)) or (wording.correcting and not found):
+            found += exchange_before if found or not short else [*exchange_before, *self._last_rule(position)]
         echoes = [echo for earlier in found if earlier in self._wordings for echo in self._echoes(earlier, position)]
         return list(dict.fromkeys(found + echoes))
 
@@ -55,13 +58,20 @@ class Corrections:
         ranked = sorted(shared, key=lambda earlier: (-shared[earlier], -earlier))[:_MOST_TARGETS]
         return [earlier for earlier in ranked if shared[earlier] >= shared[ranked[0]] / 2]
 
-    def _restated(self, position: int, likeness: float) -> list[int]:
-        said = self._index.terms(position)
+    def _restated(self, position: int, said: frozenset[str], revising: bool, short: bool) -> list[int]:
         subjects = (self._said_in[term] for term in said if len(self._said_in[term]) <= _RARE)
         shared = Counter(earlier for holders in subjects for earlier in holders if earlier < position)
-        return sorted(
-            p for p, count in shared.items() if count >= likeness * sqrt(len(said) * len(self._index.terms(p)))
-        )
+        found = []
+        for earlier, count in sorted(shared.items()):
+            likeness = count / sqrt(len(said) * len(self._index.terms(earlier)))
+            bar = 0.45 if not revising else 0.2 if short and self._wordings[earlier].firm else 0.3
+            found += [earlier] if likeness >= bar else []
+        return found
+
+    def _last_rule(self, position: int) -> list[int]:
+        """Only an outright retraction can be meant for a rule that it does not name."""
+        before = bisect_left(self._rules, position) if self._wordings[position].firm else 0
+        return self._rules[:before][-1:]
 
     def _echoes(self, instruction: int, correction: int) -> Iterator[int]:
         """Where the agent said the instruction back before it was corrected."""
@@ -73,8 +83,12 @@ class Corrections:
                 yield position
 
 
-def _correcting(text: str) -> frozenset[str]:
-    """Of a long message, the terms of each sentence that corrects and of the one after it."""
-    sentences = _SENTENCE_END.split(text[:20_000])
-    found = (" ".join(sentences[n : n + 2]) for n, one in enumerate(sentences) if wording_of(one).correcting)
-    return frozenset(terms(" ".join(passage[:_SHORT_MESSAGE] for passage in found)))
+def _lead(text: str, wording: Wording) -> frozenset[str]:
+    """Of a long message, the terms of each sentence that corrects and the one after it, or else of the first."""
+    sentences = _SENTENCE_END.split(text[:20_000], maxsplit=0 if wording.correcting else 1)
+    found = [" ".join(sentences[n : n + 2]) for n, one in enumerate(sentences) if wording.correcting and _corrects(one)]
+    return frozenset(terms(" ".join(passage[:_SHORT_MESSAGE] for passage in found or sentences[:1])))
+
+
+def _corrects(sentence: str) -> bool:
+    return wording_of(sentence).correcting

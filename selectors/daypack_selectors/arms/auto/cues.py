@@ -1,4 +1,4 @@
-"""The words by which people state rules, correct themselves and agree, in a dozen languages."""
+"""The words by which people state rules, correct themselves, agree and report trouble, in a dozen languages."""
 
 import re
 from typing import NamedTuple
@@ -45,15 +45,17 @@ _SOFT = _Cues(
     nicht, kein, keine, nur, muss, pas, seulement, doit, solo, evita, debe, não, apenas, deve, non, не, только""",
     "だけ のみ べき 不要 只能 只用 别 避免 保持 말고 야",
 )
-_CORRECTING = _Cues(
+_RETRACTING = _Cues(
     """scratch that, correction, change of plan, change of plans, changed my mind, no longer, not anymore,
     never mind, nevermind, on second thought, on second thoughts, i was wrong, i meant, my mistake, i misspoke,
     forget what, forget that, forget the, ignore what, ignore my, disregard, i take that back, supersedes,
-    instead, after all, korrektur, stattdessen, doch nicht, nicht mehr, vergiss, finalement,
-    plutôt, oublie, corrección, en vez, en lugar, olvida, ya no, correção, esquece,
-    correzione, invece, anzi, вместо, исправление, забудь, передумал, передумала""",
-    """訂正 やっぱり やはり ではなく じゃなく 代わりに 撤回
-    更正 纠正 改成 改为 改用 而不是 不再 算了 정정 대신 아니라""",
+    after all, korrektur, doch nicht, nicht mehr, vergiss, finalement, oublie, corrección, olvida, ya no,
+    correção, esquece, correzione, anzi, исправление, забудь, передумал, передумала""",
+    "訂正 やっぱり やはり 撤回 更正 纠正 不再 算了 정정",
+)
+_REPLACING = _Cues(
+    "instead, rather than, stattdessen, anstatt, plutôt, au lieu, en vez, en lugar, em vez, invece, вместо",
+    "ではなく じゃなく 代わりに 改成 改为 改用 而不是 대신 아니라",
 )
 _REVISING = _Cues(
     """no, not, dont, actually, rather, switch, change, changed, revert, undo, update, anymore, now, replace, drop,
@@ -70,21 +72,38 @@ _AGREEING = _Cues(
     the first, the second, the third, the last, the latter, the former, both, lets do, ja, oui, sí, si, sim, да""",
     "はい お願い それで 好的 可以 方案 네",
 )
+_TROUBLE = _Cues(
+    """error, errors, fail, fails, failed, failing, failure, fatal, traceback, exception, denied, not found, no such,
+    blocked, blocks, rejected, refused, timed out, unable, cannot, cant, couldnt, doesnt work, didnt work, wont work,
+    does not work, did not work, dead end, reverted, reverting, fehler, fehlgeschlagen, erreur, échec, échoué,
+    falló, falhou, erro, ошибка""",
+    "エラー 失敗 できません 错误 失败 无法 不行 오류 실패",
+)
 
 
 class Wording(NamedTuple):
-    """How many cues of each sort a user's message holds."""
+    """The cues in a user's message."""
 
     firm: int
+    """Standing rules and outright retractions."""
     soft: int
-    correcting: int
+    correcting: bool
 
 
 def wording_of(text: str) -> Wording:
     text = text[:_LONGEST_READ]
     words = _words(text)
-    correcting = _CORRECTING.count(text, words) + _opens_with(_SECOND_THOUGHT, text)
-    return Wording(_FIRM.count(text, words), _SOFT.count(text, words), correcting)
+    retracting = _RETRACTING.count(text, words) > 0 or _opens_with(_SECOND_THOUGHT, text)
+    replacing = _REPLACING.count(text, words) > 0
+    return Wording(_FIRM.count(text, words) + retracting, _SOFT.count(text, words) + replacing, retracting or replacing)
+
+
+def tells_of_trouble(text: str) -> bool:
+    return _TROUBLE.count(text, _words(text)) > 0
+
+
+def asks(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？", "؟"))
 
 
 def revises(text: str) -> bool:
@@ -97,7 +116,7 @@ def objects(text: str) -> bool:
 
 def answers(text: str) -> bool:
     """It leans on a proposal that it does not repeat."""
-    return is_terse(text) or _opens_with(_AGREEING, text)
+    return is_terse(text) or (len(text) <= 80 and _opens_with(_AGREEING, text))
 
 
 def is_terse(text: str) -> bool:

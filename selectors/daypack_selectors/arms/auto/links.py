@@ -10,7 +10,8 @@ from daypack_selectors.arms.auto.outline import Outline
 from daypack_selectors.history import History
 
 _SMALL_CALL = 400
-_MOST_CORRECTIONS = 3
+_SMALL_ERROR = 600
+_MOST_CORRECTIONS = 5
 
 
 def requirements(
@@ -33,4 +34,7 @@ def requirements(
     for answer, call in outline.call_of.items():
         if len(history.occurrences[call].text) <= _SMALL_CALL and call not in outline.excluded:
             requires[answer].append(call)
+        # Alone, a call that failed would pass for one that worked.
+        if answer in outline.failures and len(history.occurrences[answer].text) <= _SMALL_ERROR:
+            requires[call] += [] if answer in outline.excluded else [answer]
     return {position: tuple(required) for position, required in requires.items() if required}

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from daypack_selectors.arms.auto.cues import tells_of_trouble
 from daypack_selectors.envelope import holds_envelope
 from daypack_selectors.history import History, Kind
 from daypack_selectors.receipt import Omission
@@ -32,6 +33,8 @@ class Outline:
     """How many occurrences came after it."""
     distance: dict[int, int] = field(default_factory=dict)
     """About how many characters of talk came after it."""
+    ends: list[int] = field(default_factory=list)
+    """Where each session ends, if several are packed side by side; otherwise only where the history does."""
     work: Counter[int] = field(default_factory=Counter)
     """For a reply, the tool calls of the turn that it reports on."""
     call_of: dict[int, int] = field(default_factory=dict)
@@ -42,8 +45,7 @@ class Outline:
     """What is worth nothing, whatever the task."""
 
     def latest(self, *roles: Role, before: int | None = None) -> int | None:
-        found = (p for p, role in self.roles.items() if role in roles and (before is None or p < before))
-        return next((position for position in found if position not in self.excluded), None)
+        return next((p for p, role in self.roles.items() if role in roles and (before is None or p < before)), None)
 
 
 def outline_of(history: History) -> Outline:
@@ -65,6 +67,8 @@ def _walk_back(history: History, outline: Outline) -> None:
         # Sessions that are packed side by side each have a present of their own.
         if several and ref.partition(":")[0] != source:
             source, steps, distance, turn_over = ref.partition(":")[0], 0, 0, True
+        if steps == 0:
+            outline.ends.append(position + 1)
         role = _ROLES[kind]
         if role == "narration" and turn_over:
             role, reply = "reply", position
@@ -80,12 +84,14 @@ def _walk_back(history: History, outline: Outline) -> None:
 
 def _pair_tools(history: History, outline: Outline) -> None:
     calls: dict[str | None, int] = {}
+    marks_failures = any(occurrence.failed for occurrence in history.occurrences)
     for position, occurrence in enumerate(history.occurrences):
         if occurrence.kind == "tool_call":
             calls[occurrence.call_id] = position
         elif (occurrence.kind == "tool_result" or occurrence.call_id) and occurrence.call_id in calls:
             outline.call_of[position] = calls[occurrence.call_id]
-        if occurrence.failed:
+        is_unmarked = not marks_failures and occurrence.kind == "tool_result"
+        if occurrence.failed or (is_unmarked and tells_of_trouble(occurrence.text[:80])):
             outline.failures |= {position, outline.call_of.get(position, position)}
 
 

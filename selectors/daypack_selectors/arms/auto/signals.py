@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import islice, repeat
+from itertools import repeat
 from math import fsum, log, log1p
 
+from daypack_selectors.arms.auto.cues import asks
 from daypack_selectors.arms.auto.index import Index
 from daypack_selectors.arms.auto.outline import Outline
 from daypack_selectors.history import History
@@ -12,13 +13,15 @@ from daypack_selectors.history import History
 _NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|[a-z][A-Z]\w+|\d{2,}")
 _COMMAND = re.compile(r"(?:command|cmd): (?:cd \S+ && )?(?P<line>.*)")
 _LOOKS = re.compile(r"(?:ls|cat|sed|rg|grep|find|head|tail|wc|nl|pwd|sleep|echo|git (?:status|diff|log|show))\b")
-_MOST_NAMES = 20
 
 
 class Signals:
     def __init__(self, history: History, outline: Outline, index: Index) -> None:
         self._occurrences, self._outline, self._index = history.occurrences, outline, index
         self._topic = _topic(outline, index)
+        self._in_calls = frozenset[str]().union(
+            *(index.terms(p) for p in index.positions if outline.roles[p] == "call")
+        )
 
     def of(self, position: int) -> dict[str, float]:
         """The signals by the names of their weights. One that is absent is zero."""
@@ -33,13 +36,17 @@ class Signals:
             signals["tool_age"] = log1p(outline.steps[position])
             signals["failure"] = position in outline.failures
         else:
-            signals["names"] = log1p(len(list(islice(_NAME.finditer(text, 0, 2000), _MOST_NAMES))))
+            signals["acted_on"] = len(terms & self._in_calls) / (len(terms) + 3)
         if role == "call":
             signals["action"] = _acts(text)
         else:
             signals["reply" if role == "note" else role] = 1
         if role == "user":
             signals["user_length"] = log(len(terms) + 3) - 3
+            signals["user_distance"] = signals["distance"]
+            signals["question"] = asks(text)
+        elif role == "narration":
+            signals["names"] = log1p(len(_NAME.findall(text, 0, 1000)))
         elif role == "reply":
             signals["work"] = log1p(outline.work[position])
         return signals

@@ -1,5 +1,6 @@
 """Everything that `auto` can know of a history before it sees the task. It is computed once."""
 
+from itertools import islice
 from math import exp
 
 from daypack_selectors.arms.auto import weights
@@ -11,6 +12,7 @@ from daypack_selectors.arms.auto.signals import Signals
 from daypack_selectors.history import History
 
 _MOST_CUES = 3
+_LATEST_REQUESTS = 10
 
 
 class Study:
@@ -25,8 +27,7 @@ class Study:
         standing = {p: worth for p, wording in self.wordings.items() if (worth := _standing(wording))}
         standing |= {p: weights.NOTE for p, role in outline.roles.items() if role == "note"}
         by_density = sorted(standing, key=lambda p: len(history.occurrences[p].text) / standing[p])
-        latest = [position for position in (outline.latest("user"), outline.latest("note")) if position is not None]
-        self.index = Index(history, outline, favoured=latest + by_density)
+        self.index = Index(history, outline, favoured=[*islice(self.wordings, _LATEST_REQUESTS), *by_density])
         self.signals = Signals(history, outline, self.index)
         self.requires = requirements(history, outline, self.index, self.wordings)
         self._talk = [p for p in reversed(self.index.positions) if outline.roles[p] in ("user", "reply", "narration")]
@@ -54,9 +55,9 @@ class Study:
 
     def is_firm(self, position: int) -> bool:
         wording = self.wordings.get(position)
-        return wording is not None and wording.firm + wording.correcting > 0
+        return wording is not None and wording.firm > 0
 
 
 def _standing(wording: Wording) -> float:
-    firm = min(wording.firm + wording.correcting, _MOST_CUES)
+    firm = min(wording.firm, _MOST_CUES)
     return weights.FIRM_RULE * firm + weights.SOFT_RULE * min(wording.soft, _MOST_CUES)

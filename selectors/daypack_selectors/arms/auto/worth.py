@@ -6,6 +6,7 @@ from math import exp, log1p
 from typing import NamedTuple
 
 from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.cues import asks
 from daypack_selectors.arms.auto.study import Study
 
 _RECENT = 3000
@@ -66,9 +67,8 @@ def _lookup(study: Study, task: str, scores: dict[int, float]) -> dict[int, floa
         for neighbour, share in study.neighbours(position):
             spread[neighbour] += share * scores[position]
     shares = {position: score**weights.LOOKUP_SHARPNESS for position, score in spread.items()}
-    asked = task.rstrip().endswith(("?", "？", "؟"))
     # In the thick of work the present is needed whatever is asked; between jobs, the question is all there is.
     calls = sum(role == "call" for role in islice(study.outline.roles.values(), _RECENT_STEPS))
-    whole = weights.LOOKUP * reach * (1 if asked else weights.LOOKUP_UNASKED) / (1 + calls) ** 1.5
-    scale = whole / sum(shares.values())
+    whole = weights.LOOKUP * reach * (1 if asks(task) else weights.LOOKUP_UNASKED) / (1 + calls) ** 1.5
+    scale = (whole + weights.LOOKUP_AT_WORK * reach**2) / sum(shares.values())
     return {position: share * scale for position, share in shares.items()}

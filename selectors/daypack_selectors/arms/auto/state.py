@@ -1,0 +1,52 @@
+"""Where the session stands: what `auto` takes before all else, and what it names when that is too large."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.cues import answers
+from daypack_selectors.arms.auto.study import Study
+from daypack_selectors.history import History
+from daypack_selectors.room import Room
+
+POINTER_BYTES = 50
+_MOST_POINTERS = 3
+_MOST_SESSIONS = 4
+
+
+class Pin(NamedTuple):
+    why: str
+    share: float
+    """The most of the room that it may take ahead of the rest. A larger one competes by its worth."""
+
+
+def state_of(history: History, study: Study, task: str) -> dict[int, Pin]:
+    ends = study.outline.ends[:_MOST_SESSIONS]
+    pins: dict[int, Pin] = {}
+    for end in ends:
+        for position, why, share in _wanted(history, study, task, end):
+            if position is not None and position not in study.outline.excluded:
+                pins.setdefault(position, Pin(why, share / len(ends)))
+    return pins
+
+
+def pointers_for(study: Study, state: Mapping[int, Pin], worth: Mapping[int, float], room: Room) -> list[int]:
+    first = [position for position, pin in state.items() if study.size(position) > room.bytes * pin.share]
+    summary = study.outline.latest("summary")
+    summaries = [] if summary is None or summary in study.outline.excluded else [summary]
+    valuable = sorted((p for p, value in worth.items() if value >= weights.POINTER), key=lambda p: -worth[p])
+    large = [position for position in valuable[:20] + summaries if study.size(position) > room.bytes // 2]
+    return list(dict.fromkeys(first + large))[: min(_MOST_POINTERS, room.bytes // (5 * POINTER_BYTES))]
+
+
+def _wanted(history: History, study: Study, task: str, end: int) -> Iterator[tuple[int | None, str, float]]:
+    latest = study.outline.latest
+    request = latest("user", before=end)
+    stands = latest("reply", "narration", before=end)
+    if answers(task):
+        yield stands, "where the work stands", 0.85
+    yield request, "the last request", 0.4
+    yield latest("note", before=end), "the latest note", 0.5
+    yield stands, "where the work stands", 0.5
+    if request is not None and answers(history.occurrences[request].text):
+        yield latest("reply", before=request), "what the last request answers", 0.5
