@@ -11,7 +11,16 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from daypack.handoff.paging import DEFAULT_HITS, Page
-from daypack.store.records import MAX_REQUEST_BYTES, SESSION_ID, Packed, Problem, Session, SessionList, StoredReceipt
+from daypack.store.records import (
+    IN_WORDS,
+    MAX_REQUEST_BYTES,
+    SESSION_ID,
+    Packed,
+    Problem,
+    Session,
+    SessionList,
+    StoredReceipt,
+)
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 from daypack_selectors.refusal import Refusal
 
@@ -155,6 +164,5 @@ class Client:
 
 def _path(session_id: str) -> str:
     if not re.fullmatch(SESSION_ID, session_id):
-        rule = "up to 200 letters, digits and _ . : @ + = -, starting with a letter or digit"
-        raise Refusal("invalid_request", f"{session_id[:80]!r} cannot be a stored session's id, which is {rule}.")
+        raise Refusal("invalid_request", f"A stored session's id is {IN_WORDS[SESSION_ID]}: not {session_id[:80]!r}.")
     return f"/v1/sessions/{session_id}"

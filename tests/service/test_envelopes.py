@@ -105,6 +105,7 @@ def test_bad_http_is_refused_in_the_same_form(local):
 def test_a_validation_error_names_the_field_and_not_its_value(local):
     detail = ask(local, history={"messages": RULE}).json()["detail"]
     assert "history.messages" in detail and RULE not in detail
+    assert "history.session_id: must be up to 200 letters" in ask(local, "my session").json()["detail"]
 
 
 @pytest.mark.parametrize("odd", ["a\0b", "a\ud83db"], ids=["nul", "lone surrogate"])

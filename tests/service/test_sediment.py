@@ -1,23 +1,14 @@
 """Sediment as the source, against the mock of its evidence routes."""
 
-import pytest
-
 from daypack import load, pack
-from tests.outside.support import KEY, RULE
-from tests.outside.test_sediment import URL, MockSediment, text
+from tests.outside import test_sediment as mocked
+from tests.outside.support import RULE
 from tests.service.support import ask, issue, ok, refusal
 
 SESSION = "a b&c"
 HISTORY = {"sediment_session_id": SESSION}
 
-
-@pytest.fixture
-def sediment(respx_mock, monkeypatch):
-    monkeypatch.setenv("DAYPACK_SEDIMENT_URL", URL)
-    monkeypatch.setenv("DAYPACK_SEDIMENT_TOKEN", KEY)
-    mock = MockSediment()
-    mock.route = respx_mock.route(url__startswith=URL).mock(side_effect=mock)
-    return mock
+sediment = mocked.sediment
 
 
 def test_it_packs_as_the_library_does_and_only_for_a_token_that_names_the_session(api, sediment):
@@ -40,6 +31,6 @@ def test_its_quarantine_wins_over_a_replay_and_asking_it_is_accounted_for(local,
 
     first = again()
     assert RULE in ok(first)["envelope"] and again().content == first.content
-    sediment.calls, sediment.quarantined = [[text("user", "An earlier call."), text("assistant", "Noted.")]], 1
+    sediment.calls, sediment.quarantined = [mocked.turns(2)], 1
     assert refusal(again()) == (423, "quarantined")
     assert sum(row["requests"] for row in ok(local.get("/v1/usage"))["usage"]) == sediment.route.call_count

@@ -176,4 +176,5 @@ def test_the_cache_keeps_to_its_bound(start_on, tmp_path):
     for number, size in enumerate([60_000] * 6 + [2**20]):
         store(api, f"s{number}", lines(RULE, json.dumps(list(range(size // 7)))))
         assert RULE in ok(ask(api, f"s{number}"))["envelope"]
+        ok(api.get(f"/v1/sessions/s{number}/search", params={"query": "cents"}))
         assert 0 < metric(api, "daypack_cache_bytes") <= 2**20

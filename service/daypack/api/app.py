@@ -11,16 +11,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from daypack.api import examples
 from daypack.api.call import Service
 from daypack.api.gate import Gate
 from daypack.api.problems import PROBLEM_JSON, BadHttp
 from daypack.api.routes import admin, envelopes, operations, receipts, sessions
-from daypack.store.records import Problem
+from daypack.store.records import IN_WORDS, Problem
 from daypack_selectors.refusal import Refusal
 
 _DESCRIPTION = (
     "Packs a coding agent's old session into a small verbatim envelope for the next one. "
-    "Every failure is an RFC 9457 problem with a `reason`, a `detail` and a `receipt`."
+    "Every failure is an RFC 9457 problem with a `reason`, a `detail` and a `receipt`. "
+    f"The examples share the session `{examples.SESSION_ID}`, so try Put Session before those that name it."
 )
 _SPARE_THREADS = 8
 
@@ -73,9 +75,11 @@ async def _refuse_route(request: Request, error: HTTPException) -> NoReturn:
 
 
 async def _refuse_input(request: Request, error: RequestValidationError) -> NoReturn:
-    # The offending value is not repeated: it may be history text, and the detail is stored.
-    faults = [
-        f"{'.'.join(str(step)[:40] for step in fault['loc'])}: {fault['msg'].removeprefix('Value error, ')}"
-        for fault in error.errors()[:3]
-    ]
-    raise Refusal("invalid_request", f"{'; '.join(faults)}.")
+    raise Refusal("invalid_request", f"{'; '.join(map(_fault, error.errors()[:3]))}.")
+
+
+def _fault(error: dict[str, Any]) -> str:
+    # The offending value is not repeated: it may be history text.
+    place = ".".join(str(step)[:40] for step in error["loc"])
+    rule = IN_WORDS.get(error.get("ctx", {}).get("pattern"))
+    return f"{place}: must be {rule}" if rule else f"{place}: {error['msg'].removeprefix('Value error, ')}"

@@ -2,6 +2,8 @@
 
 import sys
 import threading
+from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
@@ -13,11 +15,11 @@ from daypack.store import quarantines, sessions
 from daypack.store.database import Database
 from daypack.store.quarantines import Mark
 from daypack_selectors.history import History
-from daypack_selectors.packer import pack
+from daypack_selectors.packer import DEFAULT_ARM, pack
 
-# Measured: what the indexes, the masked copies and the parsed tool calls add to a history's text.
-_BYTES_PER_TEXT_BYTE = 6
-_BYTES_PER_OCCURRENCE = 2000
+SEARCH_ARM = "keyword"
+_INDEX_EVERY_WORD = (SEARCH_ARM, "overlap")
+"""These arms' indexes outweigh all the rest, so each is an entry of its own, charged only where it is used."""
 
 
 class Version(NamedTuple):
@@ -30,27 +32,32 @@ class Version(NamedTuple):
 
 class Loaded(NamedTuple):
     history: History
-    quarantined: int = 0
+    quarantined: int
     """How many occurrences were taken out of it."""
+
+
+class _Entry(NamedTuple):
+    loaded: Loaded
+    weight: int
 
 
 class HistoryCache:
     def __init__(self, database: Database, metrics: Metrics, max_bytes: int) -> None:
         self._database, self._metrics = database, metrics
-        self._entries: LRUCache[Version, Loaded] = LRUCache(max_bytes, getsizeof=_weight)
+        self._entries: LRUCache[tuple[Version, str], _Entry] = LRUCache(max_bytes, attrgetter("weight"))
         self._guard = threading.Condition()
         # With a condition, requests that miss together wait for one load.
-        self._load_once = cached(self._entries, key=lambda version: version, condition=self._guard)(self._load)
+        self._entry = cached(self._entries, key=lambda *key: key, condition=self._guard)(self._load)
         metrics.cache_bytes.set_function(lambda: self._entries.currsize)
 
-    def get(self, version: Version) -> Loaded:
+    def get(self, version: Version, arm: str = DEFAULT_ARM) -> Loaded:
         self._metrics.cache_lookups.inc()
-        return self._load_once(version)
+        return self._entry(version, arm if arm in _INDEX_EVERY_WORD else DEFAULT_ARM).loaded
 
     def forget(self, session_id: str) -> None:
         with self._guard:
-            for version in [version for version in self._entries if version.session_id == session_id]:
-                del self._entries[version]
+            for key in [key for key in self._entries if key[0].session_id == session_id]:
+                del self._entries[key]
 
     def read(self, session_id: str) -> History:
         """Past the cache, and with what is quarantined."""
@@ -58,16 +65,22 @@ class HistoryCache:
             transcript = sessions.transcript(connection, session_id)
         return join([read_bytes(transcript)])
 
-    def _load(self, version: Version) -> Loaded:
-        self._metrics.cache_loads.inc()
-        self.forget(version.session_id)
-        whole = self.read(version.session_id)
-        history = quarantines.visible(whole, version.hidden)
-        pack(history, "Build the default arm's indexes.")
-        return Loaded(history, len(whole.occurrences) - len(history.occurrences))
+    def _load(self, version: Version, arm: str) -> _Entry:
+        if arm == DEFAULT_ARM:
+            self._metrics.cache_loads.inc()
+            self.forget(version.session_id)
+            whole = self.read(version.session_id)
+            history = quarantines.visible(whole, version.hidden)
+            quarantined = len(whole.occurrences) - len(history.occurrences)
+        else:
+            indexed, quarantined = self._entry(version, DEFAULT_ARM).loaded
+            history = replace(indexed)  # The same occurrences, without the indexes.
+        pack(history, "Build this arm's indexes.", arm)
+        return _Entry(Loaded(history, quarantined), _weight(history, arm))
 
 
-def _weight(loaded: Loaded) -> int:
-    occurrences = loaded.history.occurrences
-    text = sum(sys.getsizeof(occurrence.text) for occurrence in occurrences)
-    return _BYTES_PER_TEXT_BYTE * text + _BYTES_PER_OCCURRENCE * (len(occurrences) + 1)
+def _weight(history: History, arm: str) -> int:
+    """An estimate of the bytes in memory, fitted to what tracemalloc reports for real sessions."""
+    text = sum(sys.getsizeof(occurrence.text) for occurrence in history.occurrences)
+    index = text + min(3 * text, 6 * 2**20) if arm == DEFAULT_ARM else 9 * text
+    return 4096 + 1000 * len(history.occurrences) + text + index

@@ -1,4 +1,4 @@
-"""The OpenAPI page's examples. Tried from top to bottom, they succeed."""
+"""The OpenAPI page's examples."""
 
 import json
 from typing import Any
@@ -19,10 +19,6 @@ ENVELOPES = {
     "transcript": Example(
         summary="A session file's text",
         value={"task": _TASK, "arm": "recent", "budget_bytes": 2048, "history": {"transcript": TRANSCRIPT}},
-    ),
-    "stored": Example(
-        summary=f"A stored session (PUT {SESSION_ID} first)",
-        value={"task": _TASK, "history": {"session_id": SESSION_ID}},
     ),
 }
 GRANT = {"name": "shop harness", "access": ["read", "write"], "prefix": "shop-"}

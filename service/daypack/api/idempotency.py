@@ -76,7 +76,7 @@ def _ask_sediment(call: Call, source: Source, packed: Packed) -> None:
     """Sediment has a quarantine of its own, so it is asked whether it still gives what the envelope quotes."""
     if not packed.envelope:
         return
-    history = load(call, source, None).history
+    history = load(source)
     ledger = Ledger(list(history.prefetch))
     spent = Receipt(outcome="refused", ledger=ledger.exchanges, totals=ledger.totals())
     given = {occurrence.text for occurrence in shown(history)}

@@ -30,6 +30,7 @@ _REASONS: dict[int, tuple[Reason, ...]] = {
         # Only commands raise these.
         *("service_unreachable", "agent_not_found", "agent_failed", "invalid_cases", "invalid_plan"),
         *("manifest_changed", "run_locked", "preflight_failed", "invalid_records", "invalid_review"),
+        "run_stopped",
     ),
     # A peer's 401 is about the service's key, so it must not reach the caller as a 401.
     502: (

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
 
-from daypack.api.cache import Loaded, Version
+from daypack.api.cache import Version
 from daypack.api.call import Call
 from daypack.sources.lineage import join
 from daypack.sources.reading import read_bytes, read_messages
@@ -12,6 +12,7 @@ from daypack.store import replays
 from daypack.store.records import PRINTABLE, Name, Packed, SessionId, StoredReceipt
 from daypack.store.replays import Answer, Key
 from daypack_selectors.arms import ARMS
+from daypack_selectors.history import History
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, pack
 from daypack_selectors.refusal import Refusal
 
@@ -56,9 +57,8 @@ def authorise(call: Call, request: EnvelopeRequest) -> Version | None:
     return None
 
 
-def load(call: Call, source: Source, stored: Version | None) -> Loaded:
-    if stored:
-        return call.service.cache.get(stored)
+def load(source: Source) -> History:
+    """A history that is not stored here."""
     if source.sediment_session_id:
         from daypack.sources.sediment import load_sediment
 
@@ -68,12 +68,12 @@ def load(call: Call, source: Source, stored: Version | None) -> Loaded:
         history = read_bytes(source.transcript.encode(errors="backslashreplace"))
     else:
         history = read_messages(source.messages or [])
-    return Loaded(join([history]))
+    return join([history])
 
 
 def select(call: Call, request: EnvelopeRequest, stored: Version | None, key: Key | None = None) -> Answer:
     """Pack, and store the receipt. With a `key`, the answer is kept for replay in the same transaction."""
-    history, quarantined = load(call, request.history, stored)
+    history, quarantined = call.service.cache.get(stored, request.arm) if stored else (load(request.history), 0)
     result = pack(
         history,
         request.task,

@@ -11,6 +11,10 @@ from daypack_selectors.refusal import Reason
 MAX_REQUEST_BYTES = 64 * 2**20
 SESSION_ID = r"^[A-Za-z0-9][A-Za-z0-9_.:@+=-]{0,199}$"
 PRINTABLE = r"^[^\x00-\x1f\x7f]{1,200}$"
+IN_WORDS = {
+    SESSION_ID: "up to 200 letters, digits and _ . : @ + = -, starting with a letter or digit",
+    PRINTABLE: "1 to 200 characters, none of them a control character",
+}
 
 SessionId = Annotated[str, Field(pattern=SESSION_ID)]
 Name = Annotated[str, Field(pattern=PRINTABLE)]

@@ -25,7 +25,10 @@ def pack_envelope(
         str | None, Header(pattern=PRINTABLE, description="Sent again with the same body, it gets the first answer.")
     ] = None,
 ) -> Response:
-    """Pack whole occurrences of a history for a task. The envelope has the bytes that `daypack pack` writes."""
+    """Pack whole occurrences of a history for a task. The envelope has the bytes that `daypack pack` writes.
+
+    For a stored session, send `"history": {"session_id": "shop-1"}`.
+    """
     try:
         stored = authorise(call, request)
         if idempotency_key is None:

@@ -18,6 +18,7 @@ class Health(BaseModel, frozen=True):
     status: Literal["ok"] = "ok"
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", openapi_extra={"security": []})
 def check_health(call: ThisCall) -> Health:
     """200 when the database answers. It needs no token."""

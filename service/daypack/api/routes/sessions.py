@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from daypack.api import examples
+from daypack.api.cache import SEARCH_ARM
 from daypack.api.call import ADMIN
 from daypack.api.inputs import RawBody, SessionInPath, ThisCall, new_router
 from daypack.handoff.paging import DEFAULT_HITS, DEFAULT_PAGE_BYTES, Page, read_history, search_history
@@ -79,7 +80,8 @@ def search_session(
     budget_bytes: int = DEFAULT_PAGE_BYTES,
 ) -> Page:
     """The best matches, best first. A long one is an excerpt."""
-    return search_history(call.service.cache.get(call.readable(session_id)).history, query, limit, budget_bytes)
+    history = call.service.cache.get(call.readable(session_id), SEARCH_ARM).history
+    return search_history(history, query, limit, budget_bytes)
 
 
 @router.get("/sessions/{session_id}/occurrences")
