@@ -94,7 +94,7 @@ def test_a_session_from_elsewhere_stays_within_reach_of_the_project_it_was_hande
 
     assert "From a file" in cli("show", copied, "2").out
     assert recalled(Catalog(Project()), foreign).occurrences[0].text == "From another project"
-    assert Catalog(Project(tmp_path)).find(copied) is None
+    assert Catalog(Project(tmp_path)).ancestor(copied) is None
 
 
 def test_a_terminated_resume_ends_its_agent_and_removes_the_envelope(programs, scratch):

@@ -19,8 +19,8 @@ def recalled(catalog: Catalog, session_id: str | None) -> History:
     if not session_id:
         return _recent(catalog)
     session = catalog.named(session_id)
-    if history := _read(session) if session else catalog.find(session_id):
-        return join([history], catalog.find)
+    if history := _read(session) if session else catalog.ancestor(session_id):
+        return join([history], catalog.ancestor)
     raise Refusal("source_not_found", f"This project has no session {session_id[:80]!r}.")
 
 
@@ -33,7 +33,7 @@ def _recent(catalog: Catalog) -> History:
     histories = [*filter(None, map(_read_if_possible, reversed(older))), current]
     # The latest session is most likely the caller's, so a bare ref means what it means in that session's envelope.
     named = next((envelope.session_ids for envelope in reversed(current.received) if envelope.session_ids), ())
-    history = join(histories, catalog.find, bare=named[0] if named else latest.id)
+    history = join(histories, catalog.ancestor, bare=named[0] if named else latest.id)
     if len(histories) == len(sessions) < RECENT_SESSIONS:
         return history
     warning = f"only the latest {len(histories)} sessions were read; name an older one as `session`"

@@ -79,7 +79,7 @@ class _Hook:
         """The session itself, less what the agent still has."""
         if self.event.hook_event_name == "BeforeAgent":
             # Gemini CLI names a file that is not the session's own after a resume.
-            session = self.catalog.find(self.event.session_id or "")
+            session = self.catalog.ancestor(self.event.session_id or "")
             if session is None or not _has_new_compaction(session):
                 return None
         else:
@@ -127,12 +127,12 @@ class _Hook:
     def _named(self, path: str | None, session_id: str | None) -> History:
         if path:
             return read_file(Path(path), session_id if self.agent.name == "opencode" else None)
-        if session := self.catalog.find(session_id or ""):
+        if session := self.catalog.ancestor(session_id or ""):
             return session
         raise Refusal("source_not_found", f"{self.agent.name} named no session of this project.")
 
     def _with_lineage(self, session: History) -> History:
-        return join([session], self.catalog.find)
+        return join([session], self.catalog.ancestor)
 
 
 def _whole(history: History) -> History:

@@ -51,7 +51,7 @@ class Catalog:
             raise Refusal("ambiguous_source", f"{len(matches)} session ids start with {prefix}, such as {some}.")
         return next(iter(matches), None)
 
-    def find(self, session_id: str) -> History | None:
+    def ancestor(self, session_id: str) -> History | None:
         """The session with exactly this id, without its lineage. None: it is gone, or cannot be read."""
         with suppress(Refusal):
             if session := next((session for session in self.sessions if session.id == session_id), None):

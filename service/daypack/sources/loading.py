@@ -33,10 +33,10 @@ def load_telling(sources: Sequence[Source], tell: Callable[[Session], None]) -> 
     """As `load`, and `tell` hears which session was taken where none was named."""
     everywhere = Catalog()
     if sources:
-        return join(_read_all(sources, everywhere), everywhere.find)
+        return join(_read_all(sources, everywhere), everywhere.ancestor)
     latest = Catalog(Project()).latest()
     tell(latest)
-    return join([latest.read()], everywhere.find)
+    return join([latest.read()], everywhere.ancestor)
 
 
 def _read_all(sources: Sequence[Source], everywhere: Catalog) -> list[History]:
@@ -65,7 +65,7 @@ def _read(source: Source, everywhere: Catalog) -> History:
     could_be_id = isinstance(source, str) and os.sep not in name and not is_file
     if could_be_id and (session := Catalog(Project()).named(name) or everywhere.named(name)):
         return session.read()
-    if could_be_id and (bookmarked := everywhere.find(name)):
+    if could_be_id and (bookmarked := everywhere.ancestor(name)):
         return bookmarked
     if not exists:
         or_id = ", and no session's id starts so (see `daypack sessions`)" if could_be_id else ""
