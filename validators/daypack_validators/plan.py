@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, AnyHttpUrl, Field, NonNegativeInt, PositiveInt, model_validator
 
 from daypack_validators.workspace.files import Name, Table, Text
 
@@ -12,9 +12,18 @@ _TRIAL_TOKENS = 16
 Purpose = Literal["summary", "notes", "task", "resume", "preflight", "review", "citation"]
 """What a session with a model is for."""
 HistoryTool = Literal["search_history", "read_history", "checkpoint"]
-Url = Annotated[str, Field(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$")]
 
 Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+
+
+def _endpoint(url: str) -> str:
+    parsed = AnyHttpUrl(url)
+    if parsed.username or parsed.password or parsed.query or url != "".join(url.split()):
+        raise ValueError("an address holds no login, query or space: a key belongs in key_env")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_endpoint)]
 
 
 class Model(Table):
@@ -75,7 +84,7 @@ class Limits(Table):
     """For an answer. One attempt without tools follows."""
     continuations: NonNegativeInt = 2
     """Tool-free requests for the rest of an answer that stopped at the output limit."""
-    batch_turns: PositiveInt = 4
+    batch_turns: PositiveInt = 2
     """How many turns a writer of notes sees at a time."""
     note_rounds: PositiveInt = 3
     """Calls for one batch."""

@@ -1,5 +1,6 @@
 """Runs a frozen plan's remaining slots, in order, each at most once."""
 
+import signal
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -25,7 +26,10 @@ def run(folder: RunFolder, say: Say, scheduler: str | None = None) -> None:
         if not remaining:
             return
         with open_executor(scheduler, folder.manifest.plan.parallel, threads=True) as executor:
-            checked = executor.submit(preflight, driver.frozen, remaining).result()
+            checking = executor.submit(preflight, driver.frozen, remaining)
+            if error := checking.exception():
+                raise Refusal("preflight_failed", f"No slot was spent. {type(error).__name__}: {error}")
+            checked = checking.result()
             folder.append(checked)
             causes = " ".join(dict.fromkeys(checked.blocked.values()))
             if checked.problems:
@@ -46,6 +50,7 @@ class _Driver:
     _ended: int = 0
     _tokens: int = 0
     _failures_in_a_row: int = 0
+    _asked_to_stop: bool = False
     _running: dict[Future[Finished], Slot] = field(default_factory=dict)
 
     def recover(self) -> list[Slot]:
@@ -63,21 +68,22 @@ class _Driver:
         return remaining
 
     def drive(self, executor: Executor, slots: Sequence[Slot]) -> None:
-        waiting, stopped = deque(slots), None
-        while self._running or (waiting and not stopped):
-            try:
-                stopped = stopped or self._stop_condition()
-                if waiting and not stopped and len(self._running) < self.frozen.manifest.plan.parallel:
+        waiting, usual = deque(slots), signal.signal(signal.SIGINT, self._wind_down)
+        try:
+            while self._running or (waiting and not self._stopped()):
+                if waiting and not self._stopped() and len(self._running) < self.frozen.manifest.plan.parallel:
                     self._start(executor, waiting.popleft())
                 else:
                     self._collect()
-            except KeyboardInterrupt:
-                if stopped:
-                    raise
-                stopped = "you asked"
-                self.say("finishing the slots that have started; Ctrl-C again abandons them")
+        finally:
+            signal.signal(signal.SIGINT, usual)
         if waiting:
-            raise Refusal("run_stopped", f"Stopped with {len(waiting)} slots not started, since {stopped}.")
+            raise Refusal("run_stopped", f"Stopped with {len(waiting)} slots not started, since {self._stopped()}.")
+
+    def _wind_down(self, *_: object) -> None:
+        self._asked_to_stop = True
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        self.say("finishing the slots that have started; Ctrl-C again abandons them")
 
     def _start(self, executor: Executor, slot: Slot) -> None:
         # On disk before the work starts, so that no crash can lead to a second attempt.
@@ -111,8 +117,11 @@ class _Driver:
         self._ended += 1
         self._tokens += sum(spend.tokens for spend in record.spends) if record else 0
 
-    def _stop_condition(self) -> str | None:
+    def _stopped(self) -> str | None:
+        """Why no further slot starts."""
         stop = self.frozen.manifest.plan.stop
+        if self._asked_to_stop:
+            return "you asked"
         if self._failures_in_a_row >= stop.harness_failures:
             return f"{self._failures_in_a_row} in a row were not valid"
         if stop.total_tokens and self._tokens >= stop.total_tokens:

@@ -91,14 +91,17 @@ class Gate:
         headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})
         url = f"{self.model.base_url.rstrip('/')}/chat/completions"
         assembler, reply = Assembler(exchange.reply), exchange.reply
+        proxied = httpx.URL(url).host not in ("127.0.0.1", "::1", "localhost")
         try:
-            with httpx.stream(
-                "POST", url, content=body, headers=headers, timeout=self.seconds_left, verify=_trusted()
-            ) as response:
+            with (
+                httpx.Client(timeout=self.seconds_left, verify=_trusted(), trust_env=proxied) as client,
+                client.stream("POST", url, content=body, headers=headers) as response,
+            ):
                 exchange.status = response.status_code
                 for line in self._lines(response, exchange):
                     # A provider may quote the key in an error, and the agent must never see it.
-                    shown = line.replace(key.encode(), b"[key]") if key and b'"choices"' not in line else line
+                    failed = response.status_code != 200 or b'"error"' in line
+                    shown = line.replace(key.encode(), b"[key]") if key and failed else line
                     if response.status_code == 200:
                         assembler.feed(shown)
                         relay(shown)

@@ -27,13 +27,20 @@ def replay(run: RunFolder, slot: Slot) -> Document:
         return Response((exchange and exchange.status) or 502, [((exchange and exchange.reply.error) or "").encode()])
 
     started = time.monotonic()
-    with open_bench(Frozen.of(run), slot, script) as bench:
+    with open_bench(_always_isolated(Frozen.of(run)), slot, script) as bench:
         bench.replayed = [conversation.packed for conversation in trace.conversations if conversation.packed]
         bench.run()
     again = Finished(record_of(run.manifest, run.sha256, slot, bench.trace, time.monotonic() - started), bench.trace)
     sections = [_section(conversation) for conversation in trace.conversations]
     subtitle = f"{'A rehearsal. ' if record.rehearsal else ''}The recorded replies, played to a fresh agent."
     return Document(f"Replay of {slot.id}", subtitle, [*sections, _comparison(record, again)])
+
+
+def _always_isolated(frozen: Frozen) -> Frozen:
+    """The records may be a stranger's, and their commands run."""
+    plan = frozen.manifest.plan
+    plan = plan.model_copy(update={"agent": plan.agent.model_copy(update={"isolation": "bubblewrap"})})
+    return frozen._replace(manifest=frozen.manifest.model_copy(update={"plan": plan}))
 
 
 def _section(conversation: Conversation) -> Section:

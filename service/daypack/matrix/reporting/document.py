@@ -115,9 +115,10 @@ def _usage(report: Report) -> Iterator[Block]:
     spends = [(arm, spend) for arm, cost in report.usage.items() for spend in cost.spends]
     yield tables.spends(spends, "Tokens by model. ≥ marks a sum with an unknown part.")
     yield tables.bytes_and_latency(report)
-    apart = [*report.preflight_usage, *(report.review.spends if report.review else ())]
+    apart = [("" if spend.role == "preflight" else "preflight", spend) for spend in report.preflight_usage]
+    apart += [("", spend) for spend in report.review.spends] if report.review else []
     if apart:
-        yield tables.spends([("", spend) for spend in apart], "Counted apart, and in no arm")
+        yield tables.spends(apart, "Counted apart, and in no arm")
 
 
 def _paired(report: Report) -> Iterator[Block]:
