@@ -22,7 +22,6 @@ from daypack.sources.reading import read_bytes
 from daypack_selectors.arms.auto import weights
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.arms.auto.worth import match_signals, worth_for
-from daypack_selectors.fitting import with_requirements
 
 Floats = NDArray[np.float64]
 
@@ -54,7 +53,7 @@ def example_of(case: LabelledCase, folder: Path) -> Example:
     study = Study(history)
     worth = worth_for(study, case.task)
     matches = match_signals(study, study.index.scores(case.task))
-    positions = [p for p in worth.in_hand if study.size(p) < max(BUDGETS)]
+    positions = [p for p in worth.in_hand if study.sizes[p] < max(BUDGETS)]
     rows = [{**study.signals.of(p), "match": matches.get(p, 0)} for p in positions]
     texts = [letters(history.occurrences[p].text) for p in positions]
     quotes = [[letters(quote.quote) for quote in need.any_of] for need in case.needs]
@@ -63,9 +62,7 @@ def example_of(case: LabelledCase, folder: Path) -> Example:
         history,
         signals=np.array([[row.get(name, 0) for name in NAMES] for row in rows], dtype=float),
         other_worth=np.array([worth.standing.get(p, 0) + worth.lookup.get(p, 0) for p in positions]),
-        cost=np.array(
-            [sum(study.size(m) + weights.FRAGMENT for m in with_requirements(p, study.requires)) for p in positions]
-        ),
+        cost=np.array([sum(study.sizes[m] + weights.FRAGMENT for m in study.group(p)) for p in positions]),
         novelty=np.array(novelties(history, study, case.task, positions)),
         meets=np.array([[any(quote in text for quote in need) for need in quotes] for text in texts], dtype=float),
     )
@@ -76,7 +73,7 @@ def novelties(history: History, study: Study, task: str, positions: list[int]) -
     result = pack(history, task, budget=max(BUDGETS))
     said: set[str] = set()
     novelty = {}
-    for position in (candidate.position for candidate in result.ranking.candidates):
+    for position in dict.fromkeys([candidate.position for candidate in result.ranking.candidates] + positions):
         terms = study.index.terms(position)
         novelty[position] = (len(terms - said) + 0.1) / (len(terms) + 0.1)
         said |= terms if position in result.fit.taken else set()

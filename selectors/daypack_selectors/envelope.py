@@ -88,11 +88,13 @@ def parse(text: str) -> Envelope:
 
 
 def holds_envelope(text: str) -> bool:
-    return _OPENING.search(text) is not None
+    return "[daypack v1 ~" in text and _OPENING.search(text) is not None
 
 
 def cut_out(text: str) -> tuple[str, list[Envelope]]:
     """The text around the envelopes that `text` holds, and those envelopes."""
+    if not holds_envelope(text):
+        return text, []
     around, envelopes, position = [], [], 0
     for envelope, start, end in _find(text):
         around.append(text[position:start])

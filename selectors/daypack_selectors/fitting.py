@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from daypack_selectors.envelope import Pointer
-from daypack_selectors.history import History
+from daypack_selectors.history import History, sizes
 from daypack_selectors.ranking import Ranking
 from daypack_selectors.receipt import Omission
 from daypack_selectors.room import Room
+
+_LONGEST_HEADER = 100
 
 
 @dataclass
@@ -23,8 +25,8 @@ def fit(history: History, ranking: Ranking, room: Room) -> Fit:
     barred = _barred(history, ranking)
     left = room.bytes
     for position in ranking.pointers:
-        ref, kind, text = history.occurrences[position][:3]
-        pointer = Pointer(ref, kind, len(text.encode(errors="replace")))
+        ref, kind = history.occurrences[position][:2]
+        pointer = Pointer(ref, kind, history.derived(sizes)[position])
         if position not in barred and room.layout.pointer_bytes(pointer) <= left:
             result.pointers[position] = pointer
             left -= room.layout.pointer_bytes(pointer)
@@ -78,11 +80,9 @@ def _barred(history: History, ranking: Ranking) -> dict[int, Omission]:
 
 def _omissions(history: History, known: dict[int, Omission], rest: Omission, room: Room) -> dict[int, Omission]:
     omitted = dict.fromkeys(range(len(history.occurrences)), rest) | known
-    # A character takes at most four bytes, so short texts need no measuring.
-    surely_fits = room.bytes // 4 - 64
-    for position, occurrence in enumerate(history.occurrences):
-        if len(occurrence.text) > surely_fits and omitted[position] == "budget":
-            size = len(occurrence.text.encode(errors="replace")) + room.layout.header_bytes(occurrence)
-            if size > room.bytes:
-                omitted[position] = "too_large"
+    least_large = room.bytes - _LONGEST_HEADER
+    for position, size in enumerate(history.derived(sizes)):
+        if size > least_large and omitted[position] == "budget":
+            header = room.layout.header_bytes(history.occurrences[position])
+            omitted[position] = "too_large" if size + header > room.bytes else "budget"
     return omitted

@@ -79,3 +79,9 @@ class History:
         kept = [occurrence for occurrence in self.occurrences if occurrence.ref not in refs]
         compacted = sum(occurrence.ref not in refs for occurrence in self.occurrences[: self.compacted])
         return replace(self, occurrences=kept, compacted=compacted)
+
+
+def sizes(history: History) -> list[int]:
+    """Each occurrence's UTF-8 size as recorded."""
+    texts = (occurrence.text for occurrence in history.occurrences)
+    return [len(text) if text.isascii() else len(text.encode(errors="replace")) for text in texts]

@@ -9,8 +9,8 @@ from daypack import History, Occurrence, load, pack
 from daypack_selectors.envelope import parse
 from tests.support import DEMO, history_of
 
-SUBJECTS = "parser cache router logger billing search export queue theme upload report session schema worker".split()
-VERBS = "tidy rename split profile document review simplify measure inline reorder".split()
+SUBJECTS = ["parser", "cache", "router", "logger", "billing", "search", "export", "queue", "theme", "upload", "report"]
+VERBS = ["tidy", "rename", "split", "profile", "document", "review", "simplify", "measure", "inline", "reorder"]
 
 
 def work(turns, seed=0, padding=0):

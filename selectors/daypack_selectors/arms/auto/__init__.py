@@ -27,17 +27,18 @@ class Auto:
         total = worth.total()
         state = state_of(history, study, task)
         pointers = pointers_for(study, state, total, room)
-        choice = Choice(history, study, room, room.bytes - POINTER_BYTES * len(pointers))
+        choice = Choice(study, room, room.bytes - POINTER_BYTES * len(pointers))
         for position, pin in state.items():
             choice.take(position, within=int(room.bytes * pin.share))
         passed_over = choice.fill(total)
-        unweighed = [p for p in study.outline.roles if p not in total and p not in study.outline.excluded]
+        # What is too old or too large to have been weighed fills any room that is left, newest first.
+        unweighed = () if choice.is_full() else (p for p in study.outline.roles if p not in study.outline.excluded)
         candidates = [
             Candidate(
                 position,
                 state[position].why if position in state else _why(study, worth, position),
                 total.get(position),
-                study.requires.get(position, ()),
+                tuple(sorted(study.group(position) - {position})),
                 core=position in choice.chosen and (position in state or study.is_firm(position)),
             )
             for position in dict.fromkeys((*choice.chosen, *passed_over, *unweighed))
@@ -47,7 +48,7 @@ class Auto:
 
 def _why(study: Study, worth: Worth, position: int) -> str:
     role = study.outline.roles[position]
-    in_hand, standing, lookup = (part.get(position, 0) for part in worth)
+    in_hand, standing, lookup = [part.get(position, 0) for part in worth]
     if standing > max(in_hand, lookup) and role == "user":
         return "correction" if study.wordings[position].correcting else "rule"
     if lookup > in_hand:

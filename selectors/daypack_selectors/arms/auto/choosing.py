@@ -5,18 +5,18 @@ from collections.abc import Mapping
 
 from daypack_selectors.arms.auto import weights
 from daypack_selectors.arms.auto.study import Study
-from daypack_selectors.fitting import with_requirements
-from daypack_selectors.history import History
 from daypack_selectors.room import Room
 
 _SHORTEST_HEADER = 13
+_SCRAP = 100
+_RUNNERS_UP = 120
 
 
 class Choice:
-    def __init__(self, history: History, study: Study, room: Room, left: int) -> None:
+    def __init__(self, study: Study, room: Room, left: int) -> None:
         self.chosen: dict[int, None] = {}
         """In the order of choosing."""
-        self._occurrences, self._study, self._room, self._left = history.occurrences, study, room, left
+        self._study, self._room, self._left = study, room, left
         self._said: set[str] = set()
         # Under an item limit a small occurrence uses up a whole place.
         self._least_cost = room.bytes // room.max_items if room.max_items else 0
@@ -37,15 +37,16 @@ class Choice:
         return True
 
     def fill(self, worth: Mapping[int, float]) -> list[int]:
-        """Choose until the room is full. Returns what was passed over, best first."""
-        queue = [(-value / self._cost(position), -position) for position, value in worth.items()]
+        """Choose until the room is full. Returns the runners-up, best first."""
+        sizes = self._study.sizes
+        queue = [(-value / (sizes[position] + weights.FRAGMENT), -position) for position, value in worth.items()]
         heapq.heapify(queue)
-        passed_over = []
-        while queue:
+        passed_over: list[int] = []
+        while queue and not (self.is_full() and len(passed_over) >= _RUNNERS_UP):
             position = -heapq.heappop(queue)[1]
             if position in self.chosen:
                 continue
-            if len(self._occurrences[position].text) + _SHORTEST_HEADER > self._left:
+            if sizes[position] + _SHORTEST_HEADER > self._left:
                 passed_over.append(position)
                 continue
             # Choosing makes the others worth less, so only the best needs its figure brought up to date.
@@ -56,15 +57,16 @@ class Choice:
                 heapq.heappush(queue, entry)
             elif not self.take(position):
                 passed_over.append(position)
-        return [position for position in passed_over if position not in self.chosen]
+        return [position for position in passed_over if position not in self.chosen][:_RUNNERS_UP]
+
+    def is_full(self) -> bool:
+        return self._left < _SCRAP
 
     def _group(self, position: int) -> list[int]:
-        if position not in self._study.requires:
-            return [] if position in self.chosen else [position]
-        return sorted(with_requirements(position, self._study.requires) - self.chosen.keys())
+        return sorted([member for member in self._study.group(position) if member not in self.chosen])
 
     def _cost(self, position: int) -> int:
-        return max(self._study.size(position) + weights.FRAGMENT, self._least_cost)
+        return max(self._study.sizes[position] + weights.FRAGMENT, self._least_cost)
 
     def _novelty(self, position: int) -> float:
         terms = self._study.index.terms(position)

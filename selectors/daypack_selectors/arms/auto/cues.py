@@ -6,7 +6,6 @@ from typing import NamedTuple
 from daypack_selectors.terms import terms
 
 _WORD = re.compile(r"\w+")
-_APOSTROPHE = re.compile("['’]")
 _LONGEST_READ = 20_000
 
 
@@ -128,4 +127,4 @@ def _opens_with(cues: _Cues, text: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(_APOSTROPHE.sub("", text.lower()))
+    return _WORD.findall(text.lower().replace("'", "").replace("’", ""))

@@ -5,20 +5,22 @@ plain bytes, for the task's rarest terms alone.
 """
 
 import math
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import chain
 
+from daypack_selectors.arms.auto.haystack import Haystack
 from daypack_selectors.arms.auto.outline import Outline
-from daypack_selectors.history import History
+from daypack_selectors.history import History, sizes
 from daypack_selectors.terms import terms
 
-_INDEXED_CHARACTERS = {"user": 300_000, "talk": 400_000, "tool": 150_000}
+_INDEXED_CHARACTERS = {"user": 200_000, "talk": 250_000, "tool": 120_000}
+_SHARES = {"user": "user", "note": "user", "call": "tool", "result": "tool"}
+_SHARES |= dict.fromkeys(("reply", "narration", "summary"), "talk")
 _LARGEST_TOOL_TEXT = 2000
 _READ_CHARACTERS = 8000
-_SCANNED_TERMS = 5
-_MOST_HITS = 50
+_SMALL_TEXT = 400
+_TERMS_IN_SMALL, _TERMS_IN_LARGE = 24, 5
 _SATURATION, _LENGTH_BIAS = 1.2, 0.75
 
 
@@ -36,14 +38,16 @@ class Index:
         self._mean_length = max(mean, 1)
         self._boosts = {position: self._boost(len(self.terms(position))) for position in self.positions}
 
-        self._rest = [p for p in outline.roles if p not in self._boosts and p not in outline.excluded]
-        self._bytes = bytearray()
-        sizes = [self._append(self._occurrences[position].text) for position in self._rest]
-        self._ends = list(accumulate(sizes))
+        rest = [p for p in outline.roles if p not in self._boosts and p not in outline.excluded]
+        size = history.derived(sizes)
+        self._small = Haystack(self._occurrences, [position for position in rest if size[position] <= _SMALL_TEXT])
+        self._large = Haystack(self._occurrences, [position for position in rest if size[position] > _SMALL_TEXT])
 
     def terms(self, position: int) -> frozenset[str]:
         if position not in self._terms:
-            self._terms[position] = frozenset(terms(self._occurrences[position].text[:_READ_CHARACTERS]))
+            kind, text = self._occurrences[position][1:3]
+            read = _LARGEST_TOOL_TEXT if kind in ("tool_call", "tool_result") else _READ_CHARACTERS
+            self._terms[position] = frozenset(terms(text[:read]))
         return self._terms[position]
 
     def holds(self, position: int) -> bool:
@@ -54,10 +58,12 @@ class Index:
 
     def scores(self, task: str) -> dict[int, float]:
         wanted = sorted(set(terms(task)), key=lambda term: (len(self.postings.get(term, ())), -len(term), term))
-        telling = [term for term in wanted if len(term.encode()) > 3][:_SCANNED_TERMS]
+        telling = [term for term in wanted if len(term.encode()) > 3]
         scores: dict[int, float] = defaultdict(float)
         for term in wanted:
-            near, far = self.postings.get(term, ()), self._scan(term) if term in telling else []
+            near = self.postings.get(term, ())
+            far = self._small.holding(term) if term in telling[:_TERMS_IN_SMALL] else []
+            far += self._large.holding(term) if term in telling[:_TERMS_IN_LARGE] else []
             rarity = self.rarity(len(near) + len(far))
             for position in near:
                 scores[position] += rarity * self._boosts[position]
@@ -69,31 +75,17 @@ class Index:
     def _boost(self, length: float) -> float:
         return (1 + _SATURATION) / (1 + _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * length / self._mean_length))
 
-    def _append(self, text: str) -> int:
-        lowered = text.encode(errors="replace").lower() + b"\n"
-        self._bytes += lowered
-        return len(lowered)
-
-    def _scan(self, term: str) -> list[int]:
-        """The newest texts outside the index that hold `term`."""
-        # The stemmer turns a final y into i.
-        needle, start = term.removesuffix("i").encode(), 0
-        hits: list[int] = []
-        while len(hits) < _MOST_HITS and (found := self._bytes.find(needle, start)) >= 0:
-            number = bisect_right(self._ends, found)
-            hits.append(self._rest[number])
-            start = self._ends[number]
-        return hits
-
 
 def _indexed(history: History, outline: Outline, favoured: Iterable[int]) -> list[int]:
     """Newest first."""
     left = dict(_INDEXED_CHARACTERS)
-    chosen = []
-    for position in dict.fromkeys([*favoured, *outline.roles]):
-        role, size = outline.roles[position], min(len(history.occurrences[position].text), _READ_CHARACTERS)
-        share = "user" if role in ("user", "note") else "tool" if role in ("call", "result") else "talk"
-        if size <= left[share] and position not in outline.excluded and (share != "tool" or size <= _LARGEST_TOOL_TEXT):
-            left[share] -= size + 20
-            chosen.append(position)
+    chosen: set[int] = set()
+    for position in chain(favoured, outline.roles):
+        share = _SHARES[outline.roles[position]]
+        if left[share] <= 0 or position in chosen or position in outline.excluded:
+            continue
+        size = len(history.occurrences[position].text)
+        if share != "tool" or size <= _LARGEST_TOOL_TEXT:
+            left[share] -= min(size, _READ_CHARACTERS) + 20
+            chosen.add(position)
     return sorted(chosen, reverse=True)

@@ -17,6 +17,21 @@ _MOST_CORRECTIONS = 5
 def requirements(
     history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording]
 ) -> dict[int, tuple[int, ...]]:
+    # A result or a chosen answer means little without its call, and a failed call would pass for one that worked.
+    requires: dict[int, tuple[int, ...]] = {
+        position: (partner,)
+        for partners, largest in ((outline.call_of, _SMALL_CALL), (outline.error_of, _SMALL_ERROR))
+        for position, partner in partners.items()
+        if len(history.occurrences[partner].text) <= largest and partner not in outline.excluded
+    }
+    for position, required in _within_talk(history, outline, index, wordings).items():
+        requires[position] = (*requires.get(position, ()), *required)
+    return requires
+
+
+def _within_talk(
+    history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording]
+) -> dict[int, list[int]]:
     requires: dict[int, list[int]] = defaultdict(list)
     corrections = Corrections(history, outline, index, wordings)
     talk = [position for position in index.positions if outline.roles[position] in ("user", "reply")]
@@ -30,11 +45,4 @@ def requirements(
                 requires[corrected].append(position)
         if position != last_request and not any(wordings[position]) and is_terse(history.occurrences[position].text):
             requires[position] += [earlier for earlier in before[:1] if outline.roles[earlier] == "reply"]
-    # A result or a chosen answer means little without its call.
-    for answer, call in outline.call_of.items():
-        if len(history.occurrences[call].text) <= _SMALL_CALL and call not in outline.excluded:
-            requires[answer].append(call)
-        # Alone, a call that failed would pass for one that worked.
-        if answer in outline.failures and len(history.occurrences[answer].text) <= _SMALL_ERROR:
-            requires[call] += [] if answer in outline.excluded else [answer]
-    return {position: tuple(required) for position, required in requires.items() if required}
+    return requires

@@ -1,7 +1,8 @@
 """The shape of a conversation: what part each occurrence plays, and how far back it lies."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
 from daypack_selectors.arms.auto.cues import tells_of_trouble
@@ -22,6 +23,7 @@ _ROLES: dict[Kind, Role] = {
 }
 # A pasted log does not push what came before it far away, and a tool call hardly does.
 _MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
+_MOST_READ_RESULTS = 3000
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Outline:
     """For a reply, the tool calls of the turn that it reports on."""
     call_of: dict[int, int] = field(default_factory=dict)
     """For a result, or for the user's answer to a tool's question, the call."""
+    error_of: dict[int, int] = field(default_factory=dict)
+    """For a call that failed, its result."""
     failures: set[int] = field(default_factory=set)
     """Failed results and their calls."""
     excluded: dict[int, Omission] = field(default_factory=dict)
@@ -61,7 +65,7 @@ def _walk_back(history: History, outline: Outline) -> None:
     several = bool(occurrences) and ":" in occurrences[-1].ref
     source, steps, distance, reply, turn_over = "", 0, 0, -1, True
     for position in reversed(range(len(occurrences))):
-        ref, kind, text = occurrences[position][:3]
+        ref, kind, text, _, _, _, _ = occurrences[position]
         if kind == "reasoning":
             continue
         # Sessions that are packed side by side each have a present of their own.
@@ -76,7 +80,9 @@ def _walk_back(history: History, outline: Outline) -> None:
             outline.work[reply] += 1
         elif role == "user":
             reply = -1
-        outline.roles[position], outline.steps[position], outline.distance[position] = role, steps, distance
+        outline.roles[position] = role
+        outline.steps[position] = steps
+        outline.distance[position] = distance
         steps += 1
         distance += min(len(text), _MOST_DISTANCE) if kind in ("user", "assistant") else _TOOL_DISTANCE
         turn_over = role == "user" or (turn_over and role in ("summary", "note"))
@@ -84,26 +90,30 @@ def _walk_back(history: History, outline: Outline) -> None:
 
 def _pair_tools(history: History, outline: Outline) -> None:
     calls: dict[str | None, int] = {}
-    marks_failures = any(occurrence.failed for occurrence in history.occurrences)
-    for position, occurrence in enumerate(history.occurrences):
-        if occurrence.kind == "tool_call":
-            calls[occurrence.call_id] = position
-        elif (occurrence.kind == "tool_result" or occurrence.call_id) and occurrence.call_id in calls:
-            outline.call_of[position] = calls[occurrence.call_id]
-        is_unmarked = not marks_failures and occurrence.kind == "tool_result"
-        if occurrence.failed or (is_unmarked and tells_of_trouble(occurrence.text[:80])):
-            outline.failures |= {position, outline.call_of.get(position, position)}
+    for position, (_, kind, _, _, call_id, failed, _) in enumerate(history.occurrences):
+        if kind == "tool_call":
+            calls[call_id] = position
+        elif (kind == "tool_result" or call_id) and call_id in calls:
+            outline.call_of[position] = calls[call_id]
+        if failed:
+            outline.failures.add(position)
+    if not outline.failures:
+        # The source may have no way to mark them.
+        results = islice((p for p, role in outline.roles.items() if role == "result"), _MOST_READ_RESULTS)
+        outline.failures = {p for p in results if tells_of_trouble(history.occurrences[p].text[:80])}
+    outline.error_of = {outline.call_of[p]: p for p in sorted(outline.failures) if p in outline.call_of}
+    outline.failures.update(outline.error_of)
 
 
 def _exclude(history: History, outline: Outline) -> None:
-    seen: set[tuple[Kind, str]] = set()
-    for position, role in outline.roles.items():
-        ref, kind, text = history.occurrences[position][:3]
+    seen: dict[Kind, set[str]] = defaultdict(set)
+    for position in outline.roles:
+        ref, kind, text, _, _, _, _ = history.occurrences[position]
         if not text or text.isspace():
             outline.excluded[position] = "arm"
         elif ref in history.held:
             outline.excluded[position] = "held"
         # One "yes" does not repeat another: they answer different questions.
-        elif ((kind, text) in seen and (role != "user" or len(text) > 12)) or holds_envelope(text):
+        elif (text in seen[kind] and (kind != "user" or len(text) > 12)) or holds_envelope(text):
             outline.excluded[position] = "repeat"
-        seen.add((kind, text))
+        seen[kind].add(text)

@@ -31,11 +31,11 @@ def state_of(history: History, study: Study, task: str) -> dict[int, Pin]:
 
 
 def pointers_for(study: Study, state: Mapping[int, Pin], worth: Mapping[int, float], room: Room) -> list[int]:
-    first = [position for position, pin in state.items() if study.size(position) > room.bytes * pin.share]
+    first = [position for position, pin in state.items() if study.sizes[position] > room.bytes * pin.share]
     summary = study.outline.latest("summary")
     summaries = [] if summary is None or summary in study.outline.excluded else [summary]
     valuable = sorted((p for p, value in worth.items() if value >= weights.POINTER), key=lambda p: -worth[p])
-    large = [position for position in valuable[:20] + summaries if study.size(position) > room.bytes // 2]
+    large = [position for position in valuable[:20] + summaries if study.sizes[position] > room.bytes // 2]
     return list(dict.fromkeys(first + large))[: min(_MOST_POINTERS, room.bytes // (5 * POINTER_BYTES))]
 
 

@@ -14,7 +14,7 @@ _RECENT = 3000
 _RECENT_STEPS = 100
 _WEAK_SCORE = 3
 """Added to the best score before dividing by it, so that a poor best match is not taken for a good one."""
-_BEST_MATCHES = 60
+_BEST_MATCHES = 40
 
 
 class Worth(NamedTuple):
@@ -35,14 +35,15 @@ class Worth(NamedTuple):
 
 def worth_for(study: Study, task: str) -> Worth:
     scores = study.index.scores(task)
+    best = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_BEST_MATCHES]
     matches = match_signals(study, scores)
-    in_hand = study.in_hand | {p: study.weigh(p) for p in _best(scores) if p not in study.in_hand}
+    in_hand = study.in_hand | {p: study.weigh(p) for p in best if p not in study.in_hand}
     for position, match in matches.items():
         if position in in_hand:
             in_hand[position] *= exp(weights.FITTED["match"] * match)
     whole = sum(in_hand.values())
     in_hand = {position: worth / whole for position, worth in in_hand.items()}
-    return Worth(in_hand, study.standing, _lookup(study, task, scores))
+    return Worth(in_hand, study.standing, _lookup(study, task, scores, best))
 
 
 def match_signals(study: Study, scores: dict[int, float]) -> dict[int, float]:
@@ -51,15 +52,10 @@ def match_signals(study: Study, scores: dict[int, float]) -> dict[int, float]:
     return {position: score / best * log1p(study.outline.steps[position]) for position, score in scores.items()}
 
 
-def _best(scores: dict[int, float]) -> list[int]:
-    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_BEST_MATCHES]
-
-
-def _lookup(study: Study, task: str, scores: dict[int, float]) -> dict[int, float]:
+def _lookup(study: Study, task: str, scores: dict[int, float], best: list[int]) -> dict[int, float]:
     """A task that the distant past matches better than the present does is reaching back for something."""
     if not scores:
         return {}
-    best = _best(scores)
     present = max((score for p, score in scores.items() if study.outline.distance[p] < _RECENT), default=0)
     reach = 1 - (present + 1) / (scores[best[0]] + 1)
     spread: dict[int, float] = defaultdict(float, {position: scores[position] for position in best})
