@@ -24,10 +24,13 @@ class _Message:
     kept_from: int | None = None
     """On a summary: where that tail starts."""
     removed: bool = False
+    acknowledged: bool = False
+    """The canned reply to a summary follows it. That tells a summary whose model left out the tags."""
 
     @property
     def is_summary(self) -> bool:
-        return self.record["type"] == "user" and self.text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
+        tagged = self.text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
+        return self.record["type"] == "user" and (tagged or self.acknowledged)
 
 
 class Gemini(Reader):
@@ -73,6 +76,10 @@ class Gemini(Reader):
         if message := self._messages.get(record["id"]):
             message.record, message.text, message.removed = record, text, False
             return
+        if text == _ACKNOWLEDGEMENT and record["type"] == "gemini" and self._messages:
+            previous = next(reversed(self._messages.values()))
+            previous.acknowledged = True
+            self._compacting, self._compacted_at = previous, previous.number
         message = self._messages[record["id"]] = _Message(self.out.number, record, text)
         summary = self._compacting
         if message.is_summary:

@@ -75,7 +75,11 @@ def _hook_envelope_restored(text: str) -> str:
     if not context or any(envelope.intact for envelope in cut_out(context)[1]):
         return text
     restored = context.replace("&lt;", "<").replace("&gt;", ">")
-    return text.replace(context, restored) if any(envelope.intact for envelope in cut_out(restored)[1]) else text
+    # At start-up, Daypack's own hook escapes each `@`.
+    for original in (restored, restored.replace("\\@", "@")):
+        if any(envelope.intact for envelope in cut_out(original)[1]):
+            return text.replace(context, original)
+    return text
 
 
 def _users_words(tool: str, output: str) -> list[str]:
