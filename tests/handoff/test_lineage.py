@@ -114,3 +114,15 @@ def test_a_source_verifies_its_own_occurrences_by_their_own_refs():
 
     with pytest.raises(Refusal, match=r"^1 2 "):
         pack(join([plain, vouching]), arm="recent")
+
+
+def test_a_gemini_summary_without_its_tags_loses_nothing(home, project):
+    _, old = write_session("claude", home, project, RULE)
+    turns = [envelope_of(old) + "Go on.", "Done.", "So far, so good.", "Got it. Thanks for the additional context!"]
+    _, path = write_session("gemini", home, project, *turns)
+    originals = [json.loads(line)["id"] for line in path.read_text().splitlines()[1:3]]
+    append(path, {"$patch": {"removeIds": originals}})
+
+    said = [(occurrence.kind, occurrence.text) for occurrence in load(path).occurrences]
+
+    assert said == [("user", RULE), ("user", "Go on."), ("assistant", "Done."), ("summary", "So far, so good.")]
