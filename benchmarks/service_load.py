@@ -7,6 +7,7 @@ on disk before the answer is sent.
 import argparse
 import http.client
 import json
+import math
 import secrets
 import statistics
 import subprocess
@@ -67,11 +68,13 @@ class Connection:
         for offset in range(PIECE_BYTES, len(transcript), PIECE_BYTES):
             self.append(session_id, offset, transcript[offset : offset + PIECE_BYTES])
 
-    def resident_megabytes(self) -> str:
-        for line in self.send("GET", "/metrics").decode().splitlines():
-            if line.startswith("process_resident_memory_bytes "):
-                return f"{float(line.split()[1]) / 1e6:,.0f} MB"
-        return "not reported on this system"
+    def process_metric(self, name: str) -> float:
+        """NaN where Prometheus has no figures for a process, which is everywhere but Linux."""
+        lines = self.send("GET", "/metrics").decode().splitlines()
+        return next((float(line.split()[1]) for line in lines if line.startswith(f"process_{name} ")), math.nan)
+
+    def memory(self) -> Row:
+        return "The service's memory after that", "", f"{self.process_metric('resident_memory_bytes') / 1e6:,.0f} MB"
 
 
 def main() -> None:
@@ -126,7 +129,7 @@ def many_clients(service: Connection, tasks: list[str], seconds: float) -> Itera
                 times.append(None)
         return times
 
-    started = time.perf_counter()
+    cpu_before, started = service.process_metric("cpu_seconds_total"), time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         outcomes = [outcome for times in pool.map(client, range(CLIENTS)) for outcome in times]
     elapsed = time.perf_counter() - started
@@ -136,7 +139,9 @@ def many_clients(service: Connection, tasks: list[str], seconds: float) -> Itera
         "80 a second, no error",
         f"{len(times) / elapsed:.0f} a second, {len(outcomes) - len(times)} errors; {spread(times)}",
     )
-    yield "The service's memory after that", "", service.resident_megabytes()
+    cpu = service.process_metric("cpu_seconds_total") - cpu_before
+    yield "The service's processor time for each of those", "", duration(cpu / len(outcomes))
+    yield service.memory()
 
 
 def large(service: Connection, tasks: list[str]) -> Iterator[Row]:
@@ -162,7 +167,7 @@ def large(service: Connection, tasks: list[str]) -> Iterator[Row]:
     first, *later = (service.envelope("bench-large", task) for task in tasks[:6])
     measured = f"first {duration(first)}, then median {duration(statistics.median(later))}"
     yield f"Envelope from that session ({occurrences + 200:,} occurrences)", "", measured
-    yield "The service's memory after that", "", service.resident_megabytes()
+    yield service.memory()
 
 
 @contextmanager
