@@ -29,7 +29,7 @@ class Occurrence(NamedTuple):
     call_id: str | None = None
     """Joins a tool result to its call."""
     failed: bool = False
-    """The source marks this tool result as an error."""
+    """The source marks this tool result as an error. In an envelope, the call is marked instead."""
     data: Any = None
     """The JSON value that `text` was rendered from: a call's arguments, or a result that is not a string."""
 

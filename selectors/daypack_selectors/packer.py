@@ -8,7 +8,7 @@ from typing import Any
 from daypack_selectors.arms import arm_named
 from daypack_selectors.envelope import Layout
 from daypack_selectors.fitting import Fit, fit
-from daypack_selectors.history import History, Occurrence
+from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Arm, Ranking
 from daypack_selectors.receipt import Fallback, Receipt
@@ -108,7 +108,7 @@ def _room(history: History, task: str, budget: int, max_items: int | None, mask:
 
 def _written(history: History, ranking: Ranking, fitted: Fit, room: Room, receipt: Receipt) -> Result:
     texts = {position: room.outgoing(position) for position in sorted(fitted.taken)}
-    delivered = {p: Occurrence(*history.occurrences[p][:2], text.text) for p, text in texts.items()}
+    delivered = {position: room.delivered(position) for position in texts}
     history_bytes = sum(len(text.text.encode()) for text in texts.values())
     pointers = dict(sorted(fitted.pointers.items())) if delivered else {}
     layout = Layout.of(history.session_ids, history_bytes) if ranking.unbounded else room.layout

@@ -1,7 +1,7 @@
 """What an envelope has room for, and what each occurrence would cost."""
 
 from daypack_selectors.envelope import Layout
-from daypack_selectors.history import History
+from daypack_selectors.history import History, Occurrence
 from daypack_selectors.outgoing import Outgoing, outgoing
 
 
@@ -16,6 +16,7 @@ class Room:
         self._occurrences = history.occurrences
         self._mask = mask
         self._prepared = history.derived(_prepared_texts)
+        self._failed_calls = history.derived(_failed_calls)
 
     def outgoing(self, position: int) -> Outgoing:
         key = (position, self._mask)
@@ -23,9 +24,15 @@ class Room:
             self._prepared[key] = outgoing(self._occurrences[position].text, mask=self._mask)
         return self._prepared[key]
 
+    def delivered(self, position: int) -> Occurrence:
+        """A call that failed is marked so: without its result, it would pass for one that worked."""
+        ref, kind, _, _, call_id, failed, _ = self._occurrences[position]
+        failed = kind == "tool_call" and (failed or call_id in self._failed_calls)
+        return Occurrence(ref, kind, self.outgoing(position).text, failed=failed)
+
     def cost(self, position: int) -> int:
-        header = self.layout.header_bytes(self._occurrences[position])
-        return header + len(self.outgoing(position).text.encode())
+        delivered = self.delivered(position)
+        return self.layout.header_bytes(delivered) + len(delivered.text.encode())
 
     def fits(self, position: int, within: int) -> bool:
         # The recorded length rules most occurrences out without the work of masking them.
@@ -34,3 +41,10 @@ class Room:
 
 def _prepared_texts(_: History) -> dict[tuple[int, bool], Outgoing]:
     return {}
+
+
+def _failed_calls(history: History) -> set[str]:
+    """Some sources use an id again, so it counts only if all its results failed."""
+    results = [occurrence for occurrence in history.occurrences if occurrence.kind == "tool_result"]
+    failed = {result.call_id for result in results if result.failed and result.call_id}
+    return failed - {result.call_id for result in results if not result.failed and result.call_id in failed}

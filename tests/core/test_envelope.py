@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from daypack import Refusal, pack
+from daypack import History, Refusal, pack
 from daypack_selectors.envelope import cut_out, parse
 from tests.support import history_of
 
@@ -76,3 +76,10 @@ def test_bad_settings_are_refused_with_their_cause(settings, reason, named):
         pack(history_of(("user", "hello")), **settings)
     assert refused.value.reason == reason
     assert named in refused.value.detail
+
+
+def test_a_call_that_failed_is_marked_and_stays_marked_in_the_next_envelope():
+    turns = [("tool_call", "bash make", "bash", "a"), ("tool_result", "no", None, "a", True), ("tool_call", "bash ls")]
+    first = envelope_of(*turns)
+    assert [item.failed for item in parse(first).occurrences] == [True, False, False]
+    assert pack(History(parse(first).occurrences, session_ids=(SESSION,)), arm="full").envelope == first

@@ -38,7 +38,7 @@ def print_explanation(history: History, result: Result, *, mask: bool) -> None:
             candidate = wanted.get(position)
             reasons = [candidate.why] if candidate else [] if position in omitted else ["required by another"]
             reasons += [f"left out: {omitted[position]}"] if position in omitted else []
-            score = "" if candidate is None or candidate.score is None else f"{candidate.score:.2f}"
+            score = "" if candidate is None or candidate.score is None else f"{candidate.score:.3f}"
             size = f"{len(text.encode(errors='replace')):,}"
             table.add_row(*map(Text, (ref, kind, size, score, "; ".join(reasons), preview(text, 120, mask=mask))))
         if positions:

@@ -49,7 +49,7 @@ class Auto:
 def _why(study: Study, worth: Worth, position: int) -> str:
     role = study.outline.roles[position]
     in_hand, standing, lookup = [part.get(position, 0) for part in worth]
-    if standing > max(in_hand, lookup) and role == "user":
+    if role == "user" and (study.is_firm(position) or standing > max(in_hand, lookup)):
         return "correction" if study.wordings[position].correcting else "rule"
     if lookup > in_hand:
         return "matches the task"

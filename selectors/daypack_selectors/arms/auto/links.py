@@ -17,7 +17,7 @@ _MOST_CORRECTIONS = 5
 def requirements(
     history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording]
 ) -> dict[int, tuple[int, ...]]:
-    # A result or a chosen answer means little without its call, and a failed call would pass for one that worked.
+    # A result or a chosen answer means little without its call, and so does a failed call without its error.
     requires: dict[int, tuple[int, ...]] = {
         position: (partner,)
         for partners, largest in ((outline.call_of, _SMALL_CALL), (outline.error_of, _SMALL_ERROR))

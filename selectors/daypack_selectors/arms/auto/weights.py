@@ -45,5 +45,5 @@ NEIGHBOURS = {1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25}
 
 FRAGMENT = 50
 """Bytes added to each cost: its header, and something for being one more scrap to read."""
-POINTER = 0.015
+POINTER = 0.03
 """The least that an occurrence must be worth to be named when it is too large."""
