@@ -9,7 +9,7 @@ from daypack_selectors.room import Room
 
 _SHORTEST_HEADER = 13
 _SCRAP = 100
-_RUNNERS_UP = 120
+_RUNNERS_UP = 80
 
 
 class Choice:

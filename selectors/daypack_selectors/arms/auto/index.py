@@ -11,7 +11,7 @@ from itertools import chain
 
 from daypack_selectors.arms.auto.haystack import Haystack
 from daypack_selectors.arms.auto.outline import Outline
-from daypack_selectors.history import History, sizes
+from daypack_selectors.history import History
 from daypack_selectors.terms import terms
 
 _INDEXED_CHARACTERS = {"user": 200_000, "talk": 250_000, "tool": 120_000}
@@ -19,8 +19,7 @@ _SHARES = {"user": "user", "note": "user", "call": "tool", "result": "tool"}
 _SHARES |= dict.fromkeys(("reply", "narration", "summary"), "talk")
 _LARGEST_TOOL_TEXT = 2000
 _READ_CHARACTERS = 8000
-_SMALL_TEXT = 400
-_TERMS_IN_SMALL, _TERMS_IN_LARGE = 24, 5
+_SCANNED_TERMS, _COMMON = 32, 20
 _SATURATION, _LENGTH_BIAS = 1.2, 0.75
 
 
@@ -39,9 +38,7 @@ class Index:
         self._boosts = {position: self._boost(len(self.terms(position))) for position in self.positions}
 
         rest = [p for p in outline.roles if p not in self._boosts and p not in outline.excluded]
-        size = history.derived(sizes)
-        self._small = Haystack(self._occurrences, [position for position in rest if size[position] <= _SMALL_TEXT])
-        self._large = Haystack(self._occurrences, [position for position in rest if size[position] > _SMALL_TEXT])
+        self._rest = Haystack(self._occurrences, rest)
 
     def terms(self, position: int) -> frozenset[str]:
         if position not in self._terms:
@@ -58,18 +55,17 @@ class Index:
 
     def scores(self, task: str) -> dict[int, float]:
         wanted = sorted(set(terms(task)), key=lambda term: (len(self.postings.get(term, ())), -len(term), term))
-        telling = [term for term in wanted if len(term.encode()) > 3]
+        telling = [term for term in wanted if len(term.encode()) > 3][:_SCANNED_TERMS]
         scores: dict[int, float] = defaultdict(float)
         for term in wanted:
             near = self.postings.get(term, ())
-            far = self._small.holding(term) if term in telling[:_TERMS_IN_SMALL] else []
-            far += self._large.holding(term) if term in telling[:_TERMS_IN_LARGE] else []
+            far = self._rest.holding(term) if len(near) < _COMMON and term in telling else []
             rarity = self.rarity(len(near) + len(far))
             for position in near:
                 scores[position] += rarity * self._boosts[position]
             for position in far:
-                length = min(len(self._occurrences[position].text), _LARGEST_TOOL_TEXT) / 12
-                scores[position] += rarity * self._boost(length)
+                likely_terms = min(len(self._occurrences[position].text), _LARGEST_TOOL_TEXT) / 12
+                scores[position] += rarity * self._boost(likely_terms)
         return dict(scores)
 
     def _boost(self, length: float) -> float:
