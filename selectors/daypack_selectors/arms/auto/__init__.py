@@ -1,5 +1,8 @@
 """The default arm: what a fresh agent is most likely to need, per byte. docs/auto.md explains it."""
 
+from itertools import accumulate
+
+from daypack_selectors.arms.auto import weights
 from daypack_selectors.arms.auto.choosing import Choice
 from daypack_selectors.arms.auto.state import POINTER_BYTES, pointers_for, state_of
 from daypack_selectors.arms.auto.study import Study
@@ -33,17 +36,26 @@ class Auto:
         passed_over = choice.fill(total)
         # What is too old or too large to have been weighed fills any room that is left, newest first.
         unweighed = () if choice.is_full() else (p for p in study.outline.roles if p not in study.outline.excluded)
+        core = (state.keys() & choice.chosen.keys()) | _likely_rules(study, choice, room)
         candidates = [
             Candidate(
                 position,
                 state[position].why if position in state else _why(study, worth, position),
                 total.get(position),
                 tuple(sorted(study.group(position) - {position})),
-                core=position in choice.chosen and (position in state or study.is_firm(position)),
+                core=position in core,
             )
             for position in dict.fromkeys((*choice.chosen, *passed_over, *unweighed))
         ]
         return Ranking(candidates, excluded=study.outline.excluded, rest="budget", pointers=pointers)
+
+
+def _likely_rules(study: Study, choice: Choice, room: Room) -> set[int]:
+    """A rule need not sound like one, so the best of the user's other words count too, up to a part of the room."""
+    said = [position for position in choice.chosen if position in study.wordings]
+    spent = accumulate(study.sizes[position] for position in said)
+    best = {position for position, size in zip(said, spent, strict=True) if size <= room.bytes * weights.CORE_WORDS}
+    return best | set(filter(study.is_firm, said))
 
 
 def _why(study: Study, worth: Worth, position: int) -> str:

@@ -47,3 +47,5 @@ FRAGMENT = 50
 """Bytes added to each cost: its header, and something for being one more scrap to read."""
 POINTER = 0.03
 """The least that an occurrence must be worth to be named when it is too large."""
+CORE_WORDS = 0.25
+"""The part of the room in which the user's words, rules or not, are safe from an external selector."""
