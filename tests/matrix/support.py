@@ -131,7 +131,7 @@ class Model:
         self.released = threading.Event()
 
     def __call__(self, received):
-        if json.loads(received.body).get("max_tokens") == 16:
+        if 16 in map(json.loads(received.body).get, ("max_tokens", "max_completion_tokens")):
             return self.trial
         self.received.append(received)
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]

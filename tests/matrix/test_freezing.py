@@ -115,6 +115,11 @@ def test_a_faulty_plan_is_refused_with_its_cause_and_writes_nothing(tmp_path, ba
     assert not (tmp_path / "run").exists()
 
 
+def test_a_plan_can_be_frozen_into_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert matrix("freeze", "local-36", "--out", ".").output.strip() == RunFolder(tmp_path).sha256
+
+
 def test_a_folder_is_frozen_once(tmp_path):
     before = snapshot(frozen(tmp_path).path)
     with pytest.raises(Refusal, match="not an empty folder"):

@@ -18,7 +18,7 @@ OPENING = "the envelope\n\nthe task"
 
 
 def gate_to(model, seconds=120, tools=(), **settings):
-    packed = Packed(envelope="the envelope\n", receipt={}, seconds=0)
+    packed = Packed(envelope="the envelope\n", receipt={"outcome": "selected"}, seconds=0)
     conversation = Conversation(purpose="task", packed=packed, prompt="the task", tools=tools, call_limit=2)
     return Gate(Model(name="m", base_url=model.url, **settings), conversation, time.monotonic() + seconds, ["later"])
 
@@ -55,6 +55,7 @@ def test_delivery_is_proved_for_a_string_and_for_a_one_element_array(content, fo
         ({"temperature": None}, "settings"),
         ({"max_tokens": 649}, "settings"),
         ({"max_completion_tokens": 9999}, "settings"),
+        ({"top_p": 0.5}, "settings"),
         ({"model": "another"}, "settings"),
         ({"stream_options": {}}, "settings"),
         ({"tools": [{"function": {"name": "extra"}}]}, "tools"),

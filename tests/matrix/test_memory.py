@@ -141,7 +141,7 @@ def test_note_taking_starts_empty_and_has_its_own_caps(tmp_path):
 def test_a_written_summary_comes_before_the_tail_and_its_tokens_count(tmp_path):
     with serving(says("The gist.", usage=(3000, 50)), says("Yes.")) as model:
         folder = ran(tmp_path, QUESTIONS, model.url, arms={"summary": {"writes": "summary"}})
-    selected = only(folder)[1].conversations[1].packed.receipt["selected"]
+    selected = only(folder)[1].conversations[1].packed.receipt.selected
     assert selected[0] == "summary-1" and selected[-1] == folder.manifest.tasks[QUESTION.id].refs[-1]
     assert report(folder)["slots"][0]["tokens"] == 3160
 

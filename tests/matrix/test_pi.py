@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from daypack import Refusal, load
-from daypack.matrix import agents
+from daypack.matrix import desk
 from daypack_validators.folder import RunFolder
 from daypack_validators.records import Start
 from tests.matrix.support import (
@@ -126,16 +126,17 @@ def test_an_agent_that_dies_is_recorded_with_its_exit_code(tmp_path):
 
 
 def test_events_that_stop_short_make_a_passing_run_partial(tmp_path, monkeypatch):
-    monkeypatch.setattr(agents, "_KEPT_EVENTS", ("session",))
+    monkeypatch.setattr(desk, "_KEPT_EVENTS", ("session",))
     with serving(says("", WRITE), says("Done.")) as model:
         record, _ = only(ran(tmp_path, PI, model.url))
     assert (record.outcome, record.historical_passed, record.validity) == ("completed", True, "partial")
 
 
-def test_the_output_limit_does_not_shrink_as_the_context_fills(tmp_path):
+@pytest.mark.parametrize("field", ["max_tokens", "max_completion_tokens"])
+def test_the_output_limit_does_not_shrink_as_the_context_fills(tmp_path, field):
     with serving(says("", LIST, usage=(13_000, 10)), says("Done.")) as model:
-        ran(tmp_path, PI, model.url)
-    assert [request["max_tokens"] for request in model.requests] == [2048, 2048]
+        ran(tmp_path, PI, model.url, model={"output_field": field})
+    assert [request[field] for request in model.requests] == [2048, 2048]
 
 
 def test_the_agent_sees_no_key_no_validator_and_no_network_but_the_gate(tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ def audit(run: RunFolder, *, rejudge: bool = False) -> Audit:
     """With `rejudge`, each stored solution also goes through the frozen validators again, in a sandbox."""
     manifest, starts = run.manifest, Counter(start.slot for start in run.log(Start))
     ended = [slot for slot in manifest.slots if run.slot_path(slot).exists()]
-    faults: list[tuple[str | None, Iterator[tuple[Check, str]]]] = [(None, _run_faults(run))]
+    faults: list[tuple[str | None, _Faults]] = [(None, _run_faults(run))]
     faults += [(slot.id, _slot_faults(run, slot, starts[slot.id], rejudge)) for slot in ended]
     findings = [Finding(slot=slot, check=check, detail=detail) for slot, found in faults for check, detail in found]
     findings += [
@@ -97,10 +97,10 @@ def _envelope_faults(manifest: Manifest, session: Session, conversation: Convers
     if packed is None or packed.refusal:
         return
     actual = (sha256(envelope), len(envelope))
-    receipted = (packed.receipt["envelope_sha256"], packed.receipt["envelope_bytes"])
+    receipted = (packed.receipt.envelope_sha256, packed.receipt.envelope_bytes)
     if selection is None or not actual == receipted == (selection.envelope_sha256, selection.envelope_bytes):
         yield "hashes", "the envelope is not the one in the receipt and the record"
-    if len(envelope) > manifest.plan.budget and not packed.receipt["budget_exempt"]:
+    if len(envelope) > manifest.plan.budget and not packed.receipt.budget_exempt:
         yield "delivery", "the envelope is over the budget"
 
 

@@ -51,10 +51,14 @@ def write_sealed(folder: Path, files: Mapping[str, bytes]) -> None:
     """The folder appears whole or not at all, and never replaces one that holds anything."""
     draft = folder.with_name(f".{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    for name, data in {**files, SEAL: seal(files)}.items():
-        _write(draft / name, data, "xb")
+    write_with_seal(draft, files)
     draft.rename(folder)
+
+
+def write_with_seal(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in {**files, SEAL: seal(files)}.items():
+        _write(folder / name, data, "xb")
 
 
 def is_sealed(folder: Path, *names: str) -> bool:
@@ -141,4 +145,10 @@ def archived(inputs: bytes) -> dict[str, bytes]:
 
 def unpack(inputs: bytes, folder: Path) -> None:
     with tarfile.open(fileobj=io.BytesIO(inputs)) as archive:
-        archive.extractall(folder, filter="data")
+        for member in archive:
+            path, file = folder / member.name, archive.extractfile(member)
+            if file is None or not path.resolve().is_relative_to(folder.resolve()):
+                raise RunError("invalid_records", f"{INPUTS} holds something other than the files of fixtures.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.read())
+            path.chmod(member.mode & 0o755)

@@ -39,6 +39,13 @@ class Model(Table):
     seed: int | None = None
     context_tokens: PositiveInt = 16_384
     output_tokens: PositiveInt = 2_048
+    output_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """The provider's name for the output limit."""
+
+    @property
+    def sampling(self) -> dict[str, float]:
+        seed = {} if self.seed is None else {"seed": self.seed}
+        return {"temperature": self.temperature, self.output_field: self.output_tokens, **seed}
 
 
 class Agent(Table):

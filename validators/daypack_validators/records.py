@@ -71,9 +71,9 @@ def _known_sum(counts: Iterable[int | None]) -> int | None:
 
 def spends_of(conversation: Conversation, model: str) -> Iterator[Spend]:
     """Each request that packing and the conversation dispatched, failed ones too."""
-    for entry in conversation.packed.receipt["ledger"] if conversation.packed else []:
-        if entry["usage"] is not None:
-            yield Spend.once("selector", entry["model"] or entry["peer"], Usage(**entry["usage"]))
+    for entry in conversation.packed.receipt.ledger if conversation.packed else []:
+        if entry.usage is not None:
+            yield Spend.once("selector", entry.model or entry.peer, entry.usage)
     for exchange in conversation.dispatched:
         yield Spend.once(_ROLES[conversation.purpose], model, Usage.of(exchange.reply))
 

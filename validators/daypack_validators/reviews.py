@@ -19,8 +19,8 @@ KEY, REVIEW = "key.json", "review.json"
 # What an answer may let slip about where it came from.
 _SOURCE = (
     r"\b(?:my|the|your|these|this|those|our)\s+(?:(?:own|saved|earlier|previous|provided|given|quoted|recent|"
-    r"latest|session|verbatim|keyword|written)\s+)*(?:notes?|summary|envelope|excerpts?|checkpoints?|archive|"
-    r"search(?:\s+results?)?|quoted\s+record)\b"
+    r"latest|session|verbatim|keyword|written)\s+)*(?:notes?|summary|envelope|excerpts?|checkpoints?|"
+    r"search\s+results?|quoted\s+record)\b"
 )
 _MARK = (
     r"\[daypack v\d[^\]\n]*\]|\bdaypack\b|~[0-9a-f]{3,16}\b(?: \S+ (?:user|assistant|tool_\w+|summary|note)\b)?|"
@@ -83,18 +83,20 @@ class Citation(BaseModel, frozen=True):
     explanation: str = ""
 
 
-def blinded(answer: str, manifest: Manifest) -> str:
-    """Words that give the condition away are replaced. An arm's name that is an ordinary word goes only as a label."""
+def packet_of(manifest: Manifest, task: Task, trace: Trace) -> Packet:
+    """Words that give the condition away are replaced, unless the question or its reference uses them too."""
+    subject = f"{task.prompt} {task.reference}".lower()
+
+    def replaced(pattern: str, neutral: str, text: str) -> str:
+        return re.sub(pattern, lambda tell: tell[0] if tell[0].lower() in subject else neutral, text, flags=re.I)
+
+    # An arm's name may be an ordinary word, so it goes only where it is used as a label.
     arms = "|".join(map(re.escape, sorted(manifest.plan.arms, key=len, reverse=True)))
     label = (
-        rf"[\w-]+\.(?:{arms})\.\d+|\b(?:condition|arm)\W{{1,3}}(?:{arms})\b|\b(?:{arms})\W{{1,2}}(?:condition|arm)\b"
+        rf"\b[\w-]{{1,200}}\.(?:{arms})\.\d+|\b(?:condition|arm)\W{{1,3}}(?:{arms})\b|\b(?:{arms}) (?:condition|arm)\b"
     )
-    answer = re.sub(f"{label}|{_MARK}", "[…]", answer, flags=re.IGNORECASE)
-    return re.sub(_SOURCE, "the session", answer, flags=re.IGNORECASE)
-
-
-def packet_of(manifest: Manifest, task: Task, trace: Trace) -> Packet:
-    return Packet(question=task.prompt, reference=task.reference or "", answer=blinded(trace.answer, manifest))
+    answer = replaced(_SOURCE, "the session", replaced(f"{label}|{_MARK}", "[…]", trace.answer))
+    return Packet(question=task.prompt, reference=task.reference or "", answer=answer)
 
 
 def is_blind(review: Review, manifest: Manifest, packet: Packet) -> bool:

@@ -1,14 +1,15 @@
 """All the text of a slot: what was sent, answered and written. It is private; its record holds the figures."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
 from daypack_validators.plan import Purpose
-from daypack_validators.wire import Delivery, Reply, Request
+from daypack_validators.wire import Delivery, Reply, Request, Usage
 from daypack_validators.workspace import Verdict
 
+ToolStatus = Literal["ok", "error", "invalid"]
 GateRefusal = Literal[
     "malformed", "settings", "tools", "not_delivered", "leak", "call_limit", "context_limit", "timeout"
 ]
@@ -49,14 +50,33 @@ class Exchange(BaseModel):
 
 class ToolResult(BaseModel):
     call_id: str
-    status: Literal["ok", "error", "invalid"]
+    status: ToolStatus
+
+
+class LedgerEntry(BaseModel, extra="allow"):
+    peer: str
+    model: str | None
+    request_bytes: int
+    usage: Usage | None
+    """None: the peer runs no model."""
+
+
+class Receipt(BaseModel, extra="allow"):
+    """The packer's whole receipt. These are the fields that a record rests on."""
+
+    outcome: str
+    budget_exempt: bool = False
+    envelope_bytes: int = 0
+    envelope_sha256: str | None = None
+    selected: list[str] = []
+    ledger: list[LedgerEntry] = []
 
 
 class Packed(BaseModel):
     """What `pack` gave."""
 
     envelope: str = ""
-    receipt: dict[str, Any]
+    receipt: Receipt
     refusal: str | None = None
     seconds: float
 

@@ -33,15 +33,21 @@ class _Tool(BaseModel):
     function: _Function
 
 
-class Request(BaseModel):
-    model: str
-    messages: list[Message]
-    tools: list[_Tool] = []
+class _Sampling(BaseModel):
     temperature: float | None = None
     seed: int | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
-    n: int = 1
+    top_p: float | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    n: int | None = None
+
+
+class Request(_Sampling):
+    model: str
+    messages: list[Message]
+    tools: list[_Tool] = []
     stream: bool = False
     stream_options: dict[str, JsonValue] = {}
 
@@ -58,9 +64,9 @@ class Request(BaseModel):
 
     def follows(self, model: Model) -> bool:
         """It asks `model` for one streamed reply, with its usage, under the planned settings."""
-        asked = (self.model, self.temperature, self.seed, self.max_tokens, self.max_completion_tokens, self.n)
-        planned = (model.name, model.temperature, model.seed, model.output_tokens, None, 1)
-        return asked == planned and self.stream and self.stream_options.get("include_usage") is True
+        sampling = self.model_dump(include=set(_Sampling.model_fields), exclude_none=True)
+        metered = self.stream and self.stream_options.get("include_usage") is True
+        return self.model == model.name and sampling == model.sampling and metered
 
     def delivery(self, opening: str) -> Delivery | None:
         """How a user message carries `opening`, unbroken. None: none does."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from daypack.matrix import chat
-from daypack.matrix.agents import Desk
+from daypack.matrix.desk import Desk
 from daypack.matrix.gate import Gate
 from daypack.matrix.inputs import files_in, history_of, tree_sha256
 from daypack.matrix.recording import ending_of

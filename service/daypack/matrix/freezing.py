@@ -16,7 +16,7 @@ from daypack.matrix.agents import find_pi
 from daypack.matrix.prompts import PROMPTS
 from daypack.matrix.selecting import settled
 from daypack_selectors.refusal import Refusal
-from daypack_validators.folder import INPUTS, MANIFEST, RunFolder, archived, as_file, sha256, write_sealed
+from daypack_validators.folder import INPUTS, MANIFEST, RunFolder, archived, as_file, sha256, write_with_seal
 from daypack_validators.manifest import Code, Manifest, Slot, Task
 from daypack_validators.plan import MAX_SLOTS, Plan
 from daypack_validators.workspace.files import read_toml
@@ -31,7 +31,7 @@ def freeze(
     manifest, archive = manifest_of(plan_path, rehearsal=rehearsal, model=model, base_url=base_url)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise Refusal("invalid_request", f"{out} is not an empty folder. A run is frozen once, into a new one.")
-    write_sealed(out.resolve(), {MANIFEST: as_file(manifest), INPUTS: archive})
+    write_with_seal(out, {MANIFEST: as_file(manifest), INPUTS: archive})
     return RunFolder(out)
 
 

@@ -27,9 +27,7 @@ Json = dict[str, Any]
 
 def settings_of(model: Model) -> Json:
     """What every request must say."""
-    seed = {} if model.seed is None else {"seed": model.seed}
-    sampling = {"temperature": model.temperature, "max_tokens": model.output_tokens, **seed}
-    return {"model": model.name, **sampling, "stream": True, "stream_options": {"include_usage": True}}
+    return {"model": model.name, **model.sampling, "stream": True, "stream_options": {"include_usage": True}}
 
 
 @dataclass

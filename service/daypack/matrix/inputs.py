@@ -85,7 +85,7 @@ def files_in(folder: Path) -> dict[str, bytes]:
     """By relative path. A link is not followed, and what cannot be read is named with its size."""
     paths = sorted(path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
     return {
-        ascii(path.relative_to(folder).as_posix())[1:-1]: _content(path)
+        bytes(path.relative_to(folder)).decode(errors="replace"): _content(path)
         for path in paths
         if "__pycache__" not in path.relative_to(folder).parts
     }

@@ -35,7 +35,7 @@ def preflight(frozen: Frozen, slots: Sequence[Slot]) -> Preflight:
     if agent.kind != "answerer" and agent.isolation != "none":
         checks.attempt("isolation", _isolation)
     if agent.kind == "pi":
-        checks.attempt("agent", partial(require_pi, manifest))
+        checks.attempt("agent", partial(require_pi, agent))
     checks.keys({slot.arm for slot in slots})
     runnable = [slot for slot in slots if slot.arm not in checks.blocked]
     for slot in {slot.arm: slot for slot in runnable if manifest.plan.arms[slot.arm].selector}.values():

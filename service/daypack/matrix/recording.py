@@ -4,8 +4,8 @@ import json
 import os
 from collections.abc import Iterator
 
-from daypack.matrix.agents import LAST_EVENT
 from daypack.matrix.behaviour import behaviour_of, tool_uses_of
+from daypack.matrix.desk import LAST_EVENT
 from daypack_validators.manifest import Manifest, Slot
 from daypack_validators.records import Call, Record, Selection, Session, spends_of, summed
 from daypack_validators.trace import Conversation, Exchange, Outcome, Packed, Trace
@@ -81,12 +81,12 @@ def _session(conversation: Conversation) -> Session:
 def _selection(packed: Packed) -> Selection:
     receipt = packed.receipt
     return Selection(
-        outcome=receipt["outcome"],
+        outcome=receipt.outcome,
         refusal=packed.refusal,
-        envelope_bytes=receipt["envelope_bytes"],
-        envelope_sha256=receipt["envelope_sha256"],
-        selected=len(receipt["selected"]),
-        request_bytes=receipt["totals"]["request_bytes"],
+        envelope_bytes=receipt.envelope_bytes,
+        envelope_sha256=receipt.envelope_sha256,
+        selected=len(receipt.selected),
+        request_bytes=sum(entry.request_bytes for entry in receipt.ledger),
         seconds=packed.seconds,
     )
 

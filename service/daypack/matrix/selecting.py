@@ -16,7 +16,7 @@ from daypack_selectors.packer import pack, pack_with
 from daypack_selectors.ranking import Arm as Ranker
 from daypack_selectors.refusal import Refusal
 from daypack_validators.plan import Arm, Selector
-from daypack_validators.trace import Packed
+from daypack_validators.trace import Packed, Receipt
 
 _OUTSIDE = ("jev", "jev-gated", "rerank")
 _READS_WRITING = {"summary": "summary", "notes": "recent", None: None}
@@ -64,7 +64,8 @@ def packed(history: History, task: str, arm: Arm, budget: int) -> Packed:
     except Refusal as refusal:
         envelope, receipt, refused = "", refusal.receipt, refusal.reason
     seconds = round(time.monotonic() - started, 3)
-    return Packed(envelope=envelope, receipt=receipt.model_dump(mode="json"), refusal=refused, seconds=seconds)
+    kept = Receipt.model_validate(receipt.model_dump(mode="json"))
+    return Packed(envelope=envelope, receipt=kept, refusal=refused, seconds=seconds)
 
 
 def _ranker(arm: Arm) -> Ranker | None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,7 +12,7 @@ from daypack_selectors.history import History
 from daypack_selectors.outgoing import outgoing
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.tool_text import note_text
-from daypack_validators.trace import Note
+from daypack_validators.trace import Note, ToolStatus
 
 
 class _Search(BaseModel):
@@ -46,7 +46,7 @@ class Toolbox:
             for name in self.names
         ]
 
-    def call(self, name: str, arguments: str) -> tuple[Literal["ok", "error", "invalid"], str]:
+    def call(self, name: str, arguments: str) -> tuple[ToolStatus, str]:
         if name not in self.names:
             return "invalid", "There is no such tool."
         try:

@@ -1,4 +1,4 @@
-"""Runs in the sandbox: `one_request.py SETTINGS < PROMPT`. The agent for models without tool calls.
+"""Runs in the sandbox: `one_request.py SETTINGS EDITABLE < PROMPT`. The agent for models without tool calls.
 
 It shows the model the editable file, and replaces that file with the first code block of the reply.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 def main() -> int:
     settings = json.loads(Path(sys.argv[1]).read_bytes())
-    editable = Path(settings["editable"])
+    editable = Path(sys.argv[2])
     shown = f"{sys.stdin.read()}\n\n{editable} now holds:\n```python\n{editable.read_text()}```"
     messages = [{"role": "system", "content": settings["system"]}, {"role": "user", "content": shown}]
     body = json.dumps({**settings["request"], "messages": messages}).encode()

@@ -1,9 +1,10 @@
-"""Runs in the sandbox: `relay.py SOCKET SETTINGS COMMAND...`.
+"""Runs in the sandbox: `relay.py SOCKET HOME FILES COMMAND...`.
 
 The sandbox has a loopback of its own, so this copies a port there to the gate's socket. The command finds the
-address in GATE_URL, and in the SETTINGS file in place of that word.
+address in GATE_URL, and in place of that word in the FILES that are written to its home.
 """
 
+import json
 import os
 import socket
 import subprocess
@@ -30,12 +31,15 @@ def accept(listener: socket.socket, gate_path: str) -> None:
 
 
 def main() -> int:
-    gate_path, settings, *command = sys.argv[1:]
+    gate_path, home, files, *command = sys.argv[1:]
     listener = socket.create_server(("127.0.0.1", 0))
     threading.Thread(target=accept, args=(listener, gate_path), daemon=True).start()
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    Path(settings).write_bytes(Path(settings).read_bytes().replace(b"GATE_URL", url.encode(), 1))
-    code = subprocess.call(command, env={**os.environ, "GATE_URL": url})
+    for name, content in json.loads(files.replace("GATE_URL", url)).items():
+        Path(home, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(home, name).write_text(json.dumps(content))
+    environment = {"HOME": home, "GATE_URL": url, "PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+    code = subprocess.call(command, env=os.environ | environment)
     return code if code >= 0 else 128 - code
 
 

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import get_args
 
 from daypack.matrix.reporting import tables
-from daypack.matrix.reporting.figures import Report, Reviewed
 from daypack.matrix.reporting.results import Family
+from daypack.matrix.reporting.schema import Report, Reviewed
 from daypack.report import (
     BarChart,
     Block,
@@ -87,7 +87,7 @@ def _summary(report: Report) -> Iterator[Block]:
             within = "this rehearsal" if report.rehearsal else "this run"
             yield Note(f"In {within}, {saving}, selector and writer included, and did no worse on any task.", "good")
         else:
-            yield Note(f"No saving is stated for {comparison.arm}: {comparison.withheld}.")
+            yield Note(f"No saving is stated for the arm {comparison.arm}: {comparison.withheld}.")
 
 
 def _validity(report: Report) -> Iterator[Block]:

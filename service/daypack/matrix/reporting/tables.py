@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from daypack.matrix.reporting.figures import Cost, Report, Tally
 from daypack.matrix.reporting.pairing import Difference
+from daypack.matrix.reporting.schema import Cost, Report, Tally
 from daypack.report import Cell, Table, with_interval
 from daypack_validators.records import Spend
 
@@ -24,7 +24,7 @@ _CHECKPOINTS = {
 
 
 def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "none"
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "0"
 
 
 def verdict(report: Report, tally: Tally) -> str:
