@@ -84,6 +84,19 @@ def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine,
     ] * 2
 
 
+@pytest.mark.parametrize(("arm", "arguments"), [("full", []), ("auto", ["--bare"])])
+def test_claude_code_gets_an_envelope_that_no_hook_can_carry(arm, arguments, machine, model):
+    write_session("pi", machine.home, machine.project, RULE, "word " * 3000, AWKWARD, when=1e9)
+    envelope = machine.daypack("pack", "--arm", arm)
+
+    machine.daypack("resume", "--to", "claude", "--arm", arm, "--", *arguments)
+
+    assert sent(model.requests[0]).count(envelope.rstrip("\n")) == 1
+    assert SECRET not in sent(model.requests[0])
+    assert [(new["agent"], new["envelope"]) for new in sessions(machine)] == [("claude", "intact"), ("pi", None)]
+    assert machine.daypack("pack").count(RULE) == 1
+
+
 def test_the_first_rule_outlives_five_handoffs_and_its_file(machine, model):
     _, first = write_session("codex", machine.home, machine.project, RULE, "Noted.", when=1e9)
     optional = [name if EXECUTABLES[name].exists() else "pi" for name in OPTIONAL]

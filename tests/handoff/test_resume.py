@@ -70,9 +70,7 @@ def test_a_dry_run_shows_the_command_and_needs_no_agent(agent, cli, programs, sc
     ("arguments", "cause"),
     [
         (["--to", "vim"], "The agents are"),
-        (["--to", "claude", "--", "--bare"], "turns off hooks"),
         (["--to", "opencode", "--", "--pure"], "turns off plugins"),
-        (["--to", "claude", "--arm", "full"], "--budget 10000"),
         (["--to", "codex", "--arm", "full", "--interactive"], "--headless"),
     ],
 )
@@ -83,6 +81,23 @@ def test_an_envelope_that_would_not_arrive_whole_is_refused(arguments, cause, cl
 
     assert (ran.status, ran.out) == (1, "")
     assert cause in ran.err
+
+
+@pytest.mark.parametrize("arguments", [["--arm", "full"], ["--", "--bare"]])
+def test_claude_code_imports_an_envelope_that_no_hook_can_carry(arguments, cli, home, project):
+    write_session("pi", home, project, RULE, "word " * 3000, when=3e9)
+
+    [got] = cli("resume", "--to", "claude", *arguments).lines()
+
+    assert "--fork-session" in got["arguments"]
+    assert RULE in json.loads(got["files"][0])["message"]["content"]
+
+
+@pytest.mark.parametrize(
+    ("given", "passed"), [(["-p"], []), (["-p", "--yolo"], ["--yolo"]), (["-p", "Go", "-y"], ["-p", "Go", "-y"])]
+)
+def test_gemini_is_not_given_a_prompt_flag_without_a_value(given, passed, cli):
+    assert cli("resume", "--to", "gemini", "--", *given).lines()[0]["arguments"][2:] == passed
 
 
 def test_a_session_from_elsewhere_stays_within_reach_of_the_project_it_was_handed_to(cli, home, project, tmp_path):

@@ -1,10 +1,13 @@
-"""Claude Code. It expands `@path` in any prompt but not in a hook's text, so even `resume` goes through a hook."""
+"""Claude Code. It expands `@path` in any prompt, so `resume` uses a hook, or else a one-message session."""
 
 import json
 import os
 import shlex
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid4
 
 from daypack.handoff.agents.agent import Agent, Handover, HookOptions, Launch, context_reply, daypack_command
 from daypack.handoff.parts import Hooks, Part
@@ -27,21 +30,11 @@ class Claude(Agent):
         return claude_home()
 
     def launch(self, handover: Handover) -> Launch:
-        self._check_hook_can_carry(handover)
-        plugin, reply = handover.folder, handover.folder / "reply.json"
-        handler = {"type": "command", "command": shlex.join(["cat", str(reply)])}
-        files = {
-            plugin / ".claude-plugin" / "plugin.json": {"name": "daypack-resume"},
-            plugin / "hooks" / "hooks.json": {"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [handler]}]}},
-            reply: context_reply(handover.envelope),
-        }
+        # The hook is the documented way, and keeps the envelope off the screen.
+        by_hook = not handover.envelope or self._hook_can_carry(handover)
+        launch = _through_hook(handover) if by_hook else _through_session(handover)
         rest = self.headless(handover.arguments) if handover.headless else [*handover.arguments, "--", handover.task]
-        return Launch(
-            "a SessionStart hook in a plugin for this session",
-            ["--plugin-dir", str(plugin), *rest],
-            stdin=handover.task if handover.headless else None,
-            files={path: json.dumps(value) for path, value in files.items()},
-        )
+        return replace(launch, arguments=[*launch.arguments, *rest], stdin=handover.task if handover.headless else None)
 
     def parts(self, options: HookOptions) -> list[Part]:
         groups = {
@@ -57,16 +50,45 @@ class Claude(Agent):
         )
         return [Hooks(Settings(self.home() / "settings.json"), groups), server]
 
-    def _check_hook_can_carry(self, handover: Handover) -> None:
-        units = len(handover.envelope.encode("utf-16-le")) // 2
-        if units > self.hook_limit:
-            limit = f"Claude Code takes {self.hook_limit:,} characters from a hook, and the envelope has {units:,}"
-            raise Refusal("too_large", f"{limit}. Use --budget {self.hook_limit} or less.")
-        switches = [argument for argument in handover.arguments if argument in _WITHOUT_HOOKS]
+    def _hook_can_carry(self, handover: Handover) -> bool:
+        if any(argument in _WITHOUT_HOOKS for argument in handover.arguments):
+            return False
         for path in (self.home() / "settings.json", Path(".claude/settings.json"), Path(".claude/settings.local.json")):
             with suppress(Refusal):
-                switches += [f"disableAllHooks in {path}"] if Settings(path).read().get("disableAllHooks") else []
-        if switches:
-            raise Refusal(
-                "invalid_request", f"{switches[0]} turns off hooks, by which the envelope reaches Claude Code."
-            )
+                if Settings(path).read().get("disableAllHooks"):
+                    return False
+        return len(handover.envelope.encode("utf-16-le")) // 2 <= self.hook_limit
+
+
+def _through_hook(handover: Handover) -> Launch:
+    plugin, reply = handover.folder, handover.folder / "reply.json"
+    handler = {"type": "command", "command": shlex.join(["cat", str(reply)])}
+    files = {
+        plugin / ".claude-plugin" / "plugin.json": {"name": "daypack-resume"},
+        plugin / "hooks" / "hooks.json": {"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [handler]}]}},
+        reply: context_reply(handover.envelope),
+    }
+    return Launch(
+        "a SessionStart hook in a plugin for this session",
+        ["--plugin-dir", str(plugin)],
+        files={path: json.dumps(value) for path, value in files.items()},
+    )
+
+
+def _through_session(handover: Handover) -> Launch:
+    record = {
+        "type": "user",
+        "uuid": str(uuid4()),
+        "parentUuid": None,
+        "isSidechain": False,
+        "sessionId": str(uuid4()),
+        "cwd": str(Path.cwd()),
+        "timestamp": datetime.now(UTC).isoformat(),
+        "message": {"role": "user", "content": handover.envelope},
+    }
+    session = handover.folder / "envelope.jsonl"
+    return Launch(
+        "the first message of an imported session",
+        ["--resume", str(session), "--fork-session"],
+        files={session: json.dumps(record) + "\n"},
+    )

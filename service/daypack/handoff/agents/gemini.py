@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 from daypack.handoff.agents.agent import HOOK_SECONDS, Agent, Handover, HookOptions, Launch, daypack_command
@@ -29,11 +30,11 @@ class Gemini(Agent):
         message = {"id": "daypack", "timestamp": now, "type": "user", "content": [{"text": handover.envelope}]}
         session = handover.folder / "envelope.jsonl"
         arguments = ["--session-file", str(session)] if handover.envelope else []
-        arguments += handover.arguments
+        # A bare -p would need a value, and piping the task in is enough.
+        pairs = pairwise([*handover.arguments, "-"])
+        arguments += [word for word, after in pairs if not (word in self.headless_arguments and after.startswith("-"))]
         if not handover.headless:
             arguments.append(f"--prompt-interactive={handover.task}")
-        elif arguments and arguments[-1] in self.headless_arguments:
-            arguments.pop()  # It needs a value, and piping the task in is enough.
         return Launch(
             "the first message of an imported session",
             arguments,
