@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ import zstandard
 
 from daypack import Refusal, load
 from tests.handoff.sessions import AGENTS, RULE, append, claude_records, envelope_of, write_session
+from tests.readers.support import THREAD
 
 
 def listed(cli):
@@ -116,6 +118,37 @@ def test_archived_and_compressed_codex_sessions_are_found(cli, home, project):
     shutil.rmtree(home / ".codex/sessions")
 
     assert listed(cli) == [RULE]
+
+
+def test_a_rewound_or_forked_codex_thread_begins_in_its_first_file_whatever_the_files_times(cli, home, project):
+    folder = home / ".codex/sessions"
+    folder.mkdir(parents=True)
+    for age, sample in enumerate(sorted(THREAD)):
+        (folder / sample.name).write_text(sample.read_text().replace("/home/dev/shop", str(project)))
+        os.utime(folder / sample.name, (1e9 - age, 1e9 - age))
+
+    assert [request[: len(RULE)] for request in listed(cli)] == [RULE, RULE]
+    assert "Decimal" not in cli("pack").out
+
+
+def test_a_command_that_nothing_answers_is_not_a_request(cli, home, project):
+    command = "<command-name>/model</command-name><command-args>opus</command-args>"
+    name, path = write_session("claude", home, project)
+    append(path, *claude_records(project, name, [("user", command), ("user", "/tidy all"), ("assistant", "Done.")]))
+    write_session("claude", home, project, command)
+
+    assert listed(cli) == ["/tidy all"]
+
+
+def test_work_on_an_envelope_alone_is_a_real_session(cli, home, project):
+    _, path = write_session("claude", home, project, RULE, when=1)
+    write_session("codex", home, project, envelope_of(path), "I fixed the cart.", when=2)
+    write_session("pi", home, project, envelope_of(path), when=3)
+
+    assert [(s["agent"], s["envelope"]) for s in cli("sessions", "--json").lines()] == [
+        ("codex", "intact"),
+        ("claude", None),
+    ]
 
 
 def test_a_request_is_shown_masked_on_one_line_however_long_it_is(cli, home, project):

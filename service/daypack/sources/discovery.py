@@ -23,7 +23,7 @@ class Catalog:
 
     @cached_property
     def sessions(self) -> list[Session]:
-        """Newest first, without subagents' sessions. Of a conversation in several files, the newest file."""
+        """Newest first, without subagents' sessions. Of several files with one id, the newest."""
         from daypack.sources import session_files, session_rows
 
         found = [*session_files.scan(self.project), *session_rows.scan(self.project)]

@@ -1,9 +1,11 @@
 """A session on this machine, known by its header."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +14,8 @@ from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 
 AgentName = Literal["claude", "codex", "pi", "opencode", "gemini"]
+
+_COMMAND = re.compile(r"/[\w:-]+(?: |$)")
 
 
 class Opening(NamedTuple):
@@ -45,7 +49,7 @@ class Session(ABC):
     def opening(self) -> Opening | None:
         """None: nobody asked anything in it, so it is not a real session."""
         history = self._beginning()
-        request = next((occurrence.text for occurrence in history.occurrences if occurrence.kind == "user"), None)
+        request = _first_request(history)
         if request is None:
             return None
         handed = [envelope for envelope in history.received if self.id not in envelope.session_ids]
@@ -61,6 +65,16 @@ class Session(ABC):
                 # A head may be cut where nothing in it can be read yet.
                 with suppress(Refusal):
                     history = read_bytes(head)
-                if any(occurrence.kind == "user" for occurrence in history.occurrences[:-1]):
+                if _first_request(history) is not None and any(item.kind != "user" for item in history.occurrences):
                     break
         return history
+
+
+def _first_request(history: History) -> str | None:
+    """Empty where the agent went to work on an envelope alone."""
+    for said, following in zip_longest(history.occurrences, history.occurrences[1:]):
+        answered = following is not None and following.kind != "user"
+        # A command such as `/model opus` asks nothing of the agent.
+        if said.kind == "user" and (answered or not _COMMAND.match(said.text)):
+            return said.text
+    return "" if history.received and any(item.kind != "user" for item in history.occurrences) else None

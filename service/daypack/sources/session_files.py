@@ -6,15 +6,18 @@ import io
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from daypack.sources import homes
+from daypack.sources.formats.codex_links import linked_from
 from daypack.sources.formats.records import parse_json, records_in
 from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.project import Project
@@ -41,21 +44,34 @@ class _FileSession(Session):
         return read_file(self.path)
 
     def heads(self) -> Iterator[bytes]:
-        with _opened(self.path) as file:
-            head = b""
-            while len(head) < MAX_SESSION_BYTES and (more := file.read(max(_FIRST_HEAD_BYTES, 3 * len(head)))):
-                head += more
-                yield head
+        return _heads(self.path)
+
+
+class _LinkedSession(_FileSession):
+    """A Codex thread after a rewind or a fork, which begins in another file."""
+
+    def heads(self) -> Iterator[bytes]:
+        ends = {self.path: sys.maxsize}
+        path = self.path
+        while (link := linked_from(path, next(_records(path), None))) and link.path not in ends:
+            path = link.path
+            ends[path] = link.end
+        for path, end in reversed(ends.items()):
+            for head in _heads(path):
+                yield b"".join(head.splitlines(keepends=True)[:end])
 
 
 class _Header(NamedTuple):
     id: object
     folder: object
+    linked: bool = False
 
 
 def scan(project: Project | None) -> Iterator[Session]:
     yield from _sessions("claude", _claude_files(project), _claude_header, project)
-    yield from _sessions("codex", _codex_files(), _codex_header, project)
+    # A rewind goes on in a new file. Names start with the time, and outlast copying and compressing.
+    threads = _sessions("codex", sorted(_codex_files(), key=attrgetter("name")), _codex_header, project)
+    yield from {thread.id: thread for thread in threads}.values()
     yield from _sessions("pi", _pi_files(project), _pi_header, project)
     for chats, folder in _gemini_folders(project):
         yield from _sessions("gemini", chats.glob("session-*.json*"), partial(_gemini_header, folder), project)
@@ -70,7 +86,8 @@ def _sessions(
             header = header_of(path) if path.is_file() else None
             if header and isinstance(header.id, str) and (project is None or project.holds(header.folder)):
                 status = path.stat()
-                yield _FileSession(agent, header.id, path, status.st_mtime, status.st_size)
+                kind = _LinkedSession if header.linked else _FileSession
+                yield kind(agent, header.id, path, status.st_mtime, status.st_size)
 
 
 def _claude_files(project: Project | None) -> Iterator[Path]:
@@ -104,7 +121,7 @@ def _codex_header(path: Path) -> _Header | None:
         return None
     source = meta.get("source")
     delegated = meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
-    return None if delegated else _Header(meta.get("id"), meta.get("cwd"))
+    return None if delegated else _Header(meta.get("id"), meta.get("cwd"), bool(meta.get("history_base")))
 
 
 def _pi_files(project: Project | None) -> Iterator[Path]:
@@ -150,6 +167,14 @@ def _gemini_header(folder: str | None, path: Path) -> _Header | None:
     else:
         header = next(_records(path), {})
     return None if header.get("kind") == "subagent" else _Header(header.get("sessionId"), folder)
+
+
+def _heads(path: Path) -> Iterator[bytes]:
+    with _opened(path) as file:
+        head = b""
+        while len(head) < MAX_SESSION_BYTES and (more := file.read(max(_FIRST_HEAD_BYTES, 3 * len(head)))):
+            head += more
+            yield head
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
