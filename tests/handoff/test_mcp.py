@@ -59,12 +59,27 @@ def test_the_three_tools(home, project):
     drive(home, project, conversation)
 
 
+def test_a_found_ref_keeps_its_meaning_when_a_concurrent_session_writes(home, project):
+    _, other = write_session("codex", home, project, "In another terminal", when=1)
+    write_session("codex", home, project, RULE, when=2)
+
+    async def conversation(client, call):
+        found = (await client.call_tool("search_history", {"query": "floats"})).structured_content
+        refs = found["receipt"]["selected"]
+        assert await call("read_history", refs=refs) == [RULE]
+        append(other, *codex_records([("assistant", "Working.")]))
+        assert await call("read_history", refs=refs) == [RULE]
+
+    drive(home, project, conversation)
+
+
 def test_other_projects_are_out_of_reach(home, project):
     foreign, path = write_session("claude", home, project.with_name("other"), "Private plans", "Noted.", "Quoted.")
     write_session("codex", home, project, envelope_of(path, arm="recent", max_items=1) + "Go on.")
 
     async def conversation(_, call):
         assert await call("search_history", query="private plans quoted") == ["Quoted."]
+        assert await call("read_history", refs=[f"{foreign[-4:]}:3"]) == ["Quoted."]
         assert await call("read_history", refs=["1"], session=foreign) == "source_not_found"
         assert await call("read_history", refs=["1"], session=str(path)) == "source_not_found"
         assert await call("read_history", refs=[f"{foreign[-4:]}:1"]) == "unknown_ref"

@@ -15,11 +15,15 @@ from daypack.handoff import paging
 from daypack.handoff.recall import recalled
 from daypack.sources.aliases import with_aliases
 from daypack.sources.discovery import Catalog
+from daypack.sources.labels import split_ref
 from daypack.sources.project import Project
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.tool_text import note_text
 
-_SESSION = "A session's id, as in an envelope's first line. Default: this project's recent sessions."
+_SESSION = (
+    "A session's id, as in an envelope's first line. Read refs with the session that they came from. "
+    "Default: this project's recent sessions."
+)
 
 
 def _as_refs(value: Any) -> Any:
@@ -81,10 +85,12 @@ def _answer(catalog: Catalog, tool: str, arguments: dict[str, Any]) -> dict[str,
     try:
         if tool == "search_history":
             search = _Search.model_validate(arguments)
-            page = paging.search_history(recalled(catalog, search.session), search.query, search.limit)
+            history = recalled(catalog, search.session, labelled=True)
+            page = paging.search_history(history, search.query, search.limit)
         elif tool == "read_history":
             read = _Read.model_validate(arguments)
-            history = with_aliases(recalled(catalog, read.session), read.refs[: paging.MAX_REFS], catalog)
+            history = recalled(catalog, read.session, labelled=all(split_ref(ref)[0] for ref in read.refs))
+            history = with_aliases(history, read.refs[: paging.MAX_REFS], catalog)
             page = paging.read_history(history, read.refs, read.offset)
         elif tool == "checkpoint":
             # The call itself is the note: the agent writes it to its transcript, where the readers find it.

@@ -11,11 +11,12 @@ _SESSION_VARIABLES = (
     "PI_CODING_AGENT_DIR",
     "PI_CODING_AGENT_SESSION_DIR",
     "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
 )
 
 
 def moved_folders() -> dict[str, str]:
-    """The variables that are set and that move sessions."""
+    """The variables that are set and that move sessions, or the bookmarks to them."""
     return {name: os.environ[name] for name in _SESSION_VARIABLES if os.environ.get(name)}
 
 
