@@ -108,6 +108,7 @@ def test_links_permissions_and_later_edits_are_kept(cli, home):
     [
         *((agent, name, '{"a": ') for agent, name in SETTINGS.items()),
         ("claude", SETTINGS["claude"], "[]"),
+        ("claude", SETTINGS["claude"], '{"a": NaN}'),
         ("claude", SETTINGS["claude"], "{} // JSON has no comments"),
         ("claude", SETTINGS["claude"], '{"hooks": {"SessionStart": "echo"}}'),
         ("claude", ".claude.json", "{"),

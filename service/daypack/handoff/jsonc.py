@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn
 
 Dialect = Literal["json", "comments", "comments and trailing commas"]
 
@@ -29,7 +29,7 @@ def parse(text: str, dialect: Dialect) -> Any:
         text = _blanked(_STRING_OR_COMMENT, text)
     if dialect == "comments and trailing commas":
         text = _blanked(_STRING_OR_TRAILING_COMMA, text)
-    return json.loads(text)
+    return json.loads(text, parse_constant=_not_json)
 
 
 def edited(text: str, wanted: Any) -> str:
@@ -37,6 +37,10 @@ def edited(text: str, wanted: Any) -> str:
     while (changed := _Document(text).one_step_towards(wanted)) is not None:
         text = changed
     return text
+
+
+def _not_json(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
