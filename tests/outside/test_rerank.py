@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import httpx
 import pytest
 
-from daypack import pack
+from daypack import load, pack
 from daypack_selectors.arms.auto import Auto
 from daypack_selectors.ranking import Candidate, Ranking
 from tests.outside.support import (
@@ -20,10 +21,11 @@ from tests.outside.support import (
     refusal_of,
     wire_bytes,
 )
-from tests.support import history_of
+from tests.support import DEMO, history_of
 
 URL = "http://127.0.0.1:9/v1/rerank"
 TASK = "Fix the build."
+FAVOURITE = 1000
 HIDING = long_history(("tool_result", f"{NEEDLE}: " + " ".join(f"other{n}" for n in range(60))))
 
 
@@ -35,6 +37,10 @@ def scoring(wrap=lambda results: {"results": results}, score=lambda text: NEEDLE
         return json_response(wrap(sorted(results, key=lambda result: -result[name])), headers=headers)
 
     return respond
+
+
+def scoring_only(favourite):
+    return scoring(lambda results: [r | {"relevance_score": FAVOURITE * (r["index"] == favourite)} for r in results])
 
 
 def with_fields(**fields):
@@ -110,6 +116,29 @@ def test_the_selectors_order_keeps_requirements(server, monkeypatch):
     monkeypatch.setattr(Auto, "rank", lambda *_: Ranking(wanted))
 
     assert pack(history, TASK, "rerank", 1100).receipt.selected == ["3", "4"]
+
+
+@pytest.mark.parametrize(("budget", "max_items"), [(1024, None), (4096, None), (8192, 8)])
+def test_whatever_is_offered_is_delivered_if_the_selector_wants_it_most(server, budget, max_items):
+    history = load(DEMO)
+    ask = partial(pack, history, TASK, "rerank", budget, max_items=max_items)
+    ask()
+    offered = sent(server)["documents"]
+
+    for favourite in range(len(offered)):
+        server.side_effect = scoring_only(favourite)
+        result = ask()
+        [best] = [c.position for c in result.ranking.candidates if c.score == FAVOURITE]
+        assert best in result.fit.taken
+    assert offered
+
+
+def test_a_large_favourite_displaces_more_than_the_shortlisted_picks(server, monkeypatch):
+    history = history_of(*[("assistant", f"note {n}") for n in range(100)], ("tool_result", NEEDLE + " pad" * 400))
+    monkeypatch.setattr(Auto, "rank", lambda *_: Ranking([Candidate(n, "", core=n == 99) for n in range(101)]))
+
+    assert "101" not in pack(history, TASK, "auto", 3000).receipt.selected
+    assert {"1", "100", "101"} <= set(pack(history, TASK, "rerank", 3000).receipt.selected)
 
 
 def test_reasoning_held_text_and_credentials_are_not_sent(server):

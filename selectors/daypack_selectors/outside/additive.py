@@ -5,7 +5,7 @@ No threshold and no gate, so the worst that a selector can do is to fill that ro
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple, Protocol
 
 from daypack_selectors.arms.auto import Auto
@@ -39,7 +39,7 @@ class Selector(Protocol):
 def rank_with(selector: Selector, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
     ranking = Auto().rank(history, task, room, ledger)
     fitted = fit(history, ranking, room)
-    shortlist = _shortlist(ranking, fitted, room, selector.most_candidates)
+    shortlist = _shortlist(history, ranking, fitted, room, selector.most_candidates)
     if not shortlist:
         return ranking
     offered = shown(history, [history.occurrences[candidate.position].ref for candidate in shortlist])
@@ -48,12 +48,14 @@ def rank_with(selector: Selector, history: History, task: str, room: Room, ledge
         candidate._replace(why=f"scored by the selector; {candidate.why}", score=score)
         for candidate, score in sorted(zip(shortlist, scores, strict=True), key=lambda pair: -pair[1])
     ]
+    # What beats all of `auto`'s shortlisted picks may need more room than they alone would free.
+    favourites = list(takewhile(lambda candidate: candidate.position not in fitted.taken, judged))
     listed = {candidate.position for candidate in shortlist}
     unlisted = [candidate for candidate in ranking.candidates if candidate.position not in listed]
-    kept = [candidate for candidate in unlisted if candidate.position in fitted.taken]
-    kept.sort(key=lambda candidate: not candidate.core)
+    core = [candidate for candidate in unlisted if candidate.position in fitted.taken and candidate.core]
+    kept = [candidate for candidate in unlisted if candidate.position in fitted.taken and not candidate.core]
     rest = [candidate for candidate in unlisted if candidate.position not in fitted.taken]
-    return replace(ranking, candidates=[*kept, *judged, *rest])
+    return replace(ranking, candidates=[*core, *favourites, *kept, *judged[len(favourites) :], *rest])
 
 
 def masked_task(task: str) -> str:
@@ -69,20 +71,25 @@ def abridged(text: str, size: int) -> str:
     return encoded[: 2 * third].decode(errors="ignore") + _CUT + encoded[-third:].decode(errors="ignore")
 
 
-def _shortlist(ranking: Ranking, fitted: Fit, room: Room, size: int) -> list[Candidate]:
-    """The candidates on both sides of `auto`'s cut, where a second opinion can change the envelope."""
+def _shortlist(history: History, ranking: Ranking, fitted: Fit, room: Room, size: int) -> list[Candidate]:
+    """The candidates on both sides of `auto`'s cut, each of which is delivered if the selector puts it first."""
     requires = {candidate.position: candidate.requires for candidate in ranking.candidates if candidate.requires}
     taken = [candidate for candidate in ranking.candidates if candidate.position in fitted.taken]
     core = {p for candidate in taken if candidate.core for p in with_requirements(candidate.position, requires)}
     core &= fitted.taken
-    if len(core) in (room.max_items, ranking.max_items):
-        return []
-    left = room.bytes - sum(map(room.cost, core))
+    pointers = fit(history, replace(ranking, candidates=()), room).pointers.values()
+    left = room.bytes - sum(map(room.cost, core)) - sum(map(room.layout.pointer_bytes, pointers))
+    places = (room.max_items or len(history.occurrences)) - len(core)
+
+    def fits_beside_core(position: int) -> bool:
+        group = {p for p in with_requirements(position, requires) - core if fitted.omitted.get(p) != "held"}
+        return len(group) <= places and room.fits(position, left) and sum(map(room.cost, group)) <= left
+
     contenders = (
         candidate
         for candidate in ranking.candidates
         if fitted.omitted.get(candidate.position) in ("budget", "item_limit", "requirement")
-        and room.fits(candidate.position, left)
+        and fits_beside_core(candidate.position)
     )
     inside = [candidate for candidate in taken if candidate.position not in core]
     outside = list(islice(contenders, size - min(len(inside), size // 2)))
