@@ -109,6 +109,13 @@ def test_any_session_and_task_fit_one_request(jev, filler):
     assert len(jev.calls.last.request.content) <= 65_536
 
 
+def test_the_limit_counts_the_urls_target_as_the_ledger_does(jev):
+    spare = 65_536 - pack(SMALL, "x", "jev-gated").receipt.totals.request_bytes
+
+    assert pack(SMALL, "x" * (spare + 1), "jev-gated").receipt.totals.request_bytes == 65_536
+    assert refusal_of(pack, SMALL, "x" * (spare + 2), "jev-gated").reason == "request_too_large"
+
+
 def test_jev_saying_no_to_everything_changes_nothing(jev):
     jev.side_effect = answering(noul=lambda _: 0)
 
@@ -306,7 +313,10 @@ def test_rounding_ties_integers_and_unreported_output_are_accepted(jev, change):
     assert pack(SMALL, "Go on.", "jev-gated").receipt.outcome == "selected"
 
 
-@pytest.mark.parametrize(("name", "booked"), [("jev-1.14.0", "jev-1.14.0"), (KEY, "unknown"), ("\x1b[2J", "unknown")])
+@pytest.mark.parametrize(
+    ("name", "booked"),
+    [("jev-1.14.0", "jev-1.14.0"), *[(name, "unknown") for name in (KEY, KEY[4:-4].upper(), "\x1b[2J")]],
+)
 def test_another_models_answer_is_refused_and_booked_to_it_with_no_price(jev, name, booked):
     jev.side_effect = answering(changing("model", to=name))
 

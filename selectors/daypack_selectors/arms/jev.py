@@ -39,7 +39,7 @@ class _Selector:
         for size in _EXCERPT_BYTES:
             state = {"task": abridged(need.task, 8 * size), "last_reply": abridged(need.last_reply, 2 * size)}
             questions = {f"item_{number}": _question(item, size) for number, item in enumerate(candidates)}
-            if len(self.api.encode(state, questions)) <= MAX_REQUEST_BYTES:
+            if self.api.request_bytes(state, questions) <= MAX_REQUEST_BYTES:
                 break
         nouls = self.api.ask(state, questions, ledger).nouls
         return [nouls[name] for name in questions]

@@ -23,6 +23,7 @@ from daypack_selectors.refusal import Refusal
 
 MAX_RESPONSE_BYTES = 2 * 2**20
 
+_KEY_PIECE = 10
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _MODEL_NAME = re.compile(r"[\w./:@~+-]{1,100}", re.ASCII)
 _tls = cache(httpx.create_ssl_context)
@@ -79,12 +80,16 @@ class Client:
                 peer=self.peer,
                 purpose=purpose,
                 status=received.status,
-                request_bytes=len(request.url.raw_path) + len(request.content),
+                request_bytes=_size(request),
                 response_bytes=len(received.body),
                 seconds=round(time.perf_counter() - started, 4),
                 **self.meter(reply)._asdict(),
             )
             ledger.exchanges.append(exchange)
+
+    def request_bytes(self, path: str, body: bytes) -> int:
+        """What the ledger would record for this POST."""
+        return _size(self._build(path, {}, body))
 
     def _build(self, path: str, query: Mapping[str, str], body: bytes | None) -> httpx.Request:
         url = httpx.URL(self.settings.url)
@@ -133,11 +138,17 @@ class Client:
 
 
 def model_named(reply: Reply, settings: PeerSettings) -> str | None:
-    """The model that the peer names, unless that is no name or is an echo of the key."""
+    """The model that the peer names, unless that is no name or echoes a piece of the key."""
     name = reply.at("model")
     if not isinstance(name, str) or not _MODEL_NAME.fullmatch(name):
         return None
-    return None if settings.key and settings.key.get_secret_value().lower() in name.lower() else name
+    key = settings.key.get_secret_value().lower() if settings.key else ""
+    pieces = (key[start : start + _KEY_PIECE] for start in range(max(1, len(key) - _KEY_PIECE + 1)))
+    return None if key and any(piece in name.lower() for piece in pieces) else name
+
+
+def _size(request: httpx.Request) -> int:
+    return len(request.url.raw_path) + len(request.content)
 
 
 def _transport(url: httpx.URL) -> httpx.AsyncHTTPTransport:

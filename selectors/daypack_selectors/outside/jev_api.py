@@ -16,8 +16,10 @@ from daypack_selectors.refusal import Refusal
 
 MODEL = "jev-1.13.0"
 MAX_REQUEST_BYTES = 65_536
+"""As the ledger counts them: the body and the URL's target."""
 PRICE = Price(usd_per_million_input_tokens=0.042, source="TypeSafe's list price for Jev 1.13", date="2026-09-21")
 
+_ROUTE = "/v1/systemone"
 _OPENROUTER_MODEL = "typesafe/jev-1.13"
 _PINNED = re.compile(r"jev-1\.13\.0|typesafe/jev-1\.13(-[0-9]{8})?")
 
@@ -79,17 +81,20 @@ class JevApi:
         self._settings.require_key()
         through_openrouter = urlsplit(self._settings.url).hostname == "openrouter.ai"
         self._model = self._settings.model or (_OPENROUTER_MODEL if through_openrouter else MODEL)
+        self._client = Client("jev", self._settings, self._meter)
 
-    def encode(self, state: Mapping[str, Any], questions: Mapping[str, Question]) -> bytes:
+    def request_bytes(self, state: Mapping[str, Any], questions: Mapping[str, Question]) -> int:
+        return self._client.request_bytes(_ROUTE, self._encode(state, questions))
+
+    def _encode(self, state: Mapping[str, Any], questions: Mapping[str, Question]) -> bytes:
         asked = {name: question.model_dump() for name, question in questions.items()}
         return orjson.dumps({"model": self._model, "state": state, "questions": asked})
 
     def ask(self, state: Mapping[str, Any], questions: Mapping[str, Question], ledger: Ledger) -> Answers:
-        body = self.encode(state, questions)
-        if len(body) > MAX_REQUEST_BYTES:
-            detail = f"The request to jev would take {len(body):,} bytes; the limit is {MAX_REQUEST_BYTES:,}."
+        if (size := self.request_bytes(state, questions)) > MAX_REQUEST_BYTES:
+            detail = f"The request to jev would take {size:,} bytes; the limit is {MAX_REQUEST_BYTES:,}."
             raise Refusal("request_too_large", detail)
-        reply = Client("jev", self._settings, self._meter).request(ledger, "select", "/v1/systemone", body=body)
+        reply = self._client.request(ledger, "select", _ROUTE, body=self._encode(state, questions))
         if not _PINNED.fullmatch(reply.parsed(_Signed).model):
             named = model_named(reply, self._settings) or "Another model"
             raise Refusal("wrong_model", f"{named} answered in place of {MODEL}.")
