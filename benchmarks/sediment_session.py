@@ -5,6 +5,7 @@
 
 import os
 import tempfile
+import time
 from pathlib import Path
 
 import daypack
@@ -30,11 +31,14 @@ def main() -> None:
         for call in range(1, CALLS + 1):
             server.ingest("long", messages[: call * PARTS // CALLS])
         os.environ.update(DAYPACK_SEDIMENT_URL=url, DAYPACK_SEDIMENT_TOKEN=server.tokens["retrieval"])
+        started, cpu_before = time.perf_counter(), time.process_time()
         receipt = daypack.pack(daypack.load("sediment:long")).receipt
+        elapsed, cpu = time.perf_counter() - started, time.process_time() - cpu_before
 
     print(
         f"{receipt.occurrences:,} occurrences, {len(receipt.selected)} packed, warnings: {receipt.sources[0].warnings}"
     )
+    print(f"{elapsed:.0f} s in all; Daypack and the relay used {cpu:.1f} s of CPU")
     print(f"The ledger equals the wire: {ledger_bytes(receipt) == wire}")
     for purpose in dict.fromkeys(exchange.purpose for exchange in receipt.ledger):
         exchanges = [exchange for exchange in receipt.ledger if exchange.purpose == purpose]

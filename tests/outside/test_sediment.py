@@ -175,6 +175,21 @@ def test_an_edited_request_with_the_same_reply_is_reported(sediment):
     assert "does not contain 1 of the 1 earlier calls" in warnings()
 
 
+@pytest.mark.parametrize("since", [20, 99], ids=["long ago", "in the final call"])
+def test_an_opening_request_that_was_pruned_is_reported_though_every_reply_stayed(sediment, since):
+    pruned = [text("user", "[cleared]"), *turns(200)[1:]]
+    sediment.calls = growing(turns(200))[:since] + growing(pruned)[since:]
+
+    assert "does not contain" in warnings()
+
+
+def test_a_short_session_is_compared_part_by_part(sediment):
+    edited = [*turns(50), text("user", "Use pandas."), *turns(102)[51:]]
+    sediment.calls = [turns(100), edited]
+
+    assert "does not contain 1 of the 1 earlier calls" in warnings()
+
+
 def test_dropped_reasoning_empty_replies_and_a_new_system_prompt_are_no_loss(sediment):
     thinking = [{"type": "reasoning", "content": "Hmm."}]
     sediment.calls = [

@@ -7,20 +7,25 @@ conversation again, so reading all of them would take time that grows with the s
 import json
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 from daypack.sources.sediment.api import BATCH, Sediment
 from daypack.sources.sediment.wire import SYSTEM_ROLES, Item, Reference, Text
 from daypack_selectors.refusal import Refusal
 
-_CLOSELY_CHECKED_CALLS = 4
+T = TypeVar("T")
+
+_SAMPLED_CALLS = 4
+_SAMPLED_PARTS = 4 * BATCH
 
 
 def containment_warnings(sediment: Sediment, earlier_calls: Sequence[str], final: Sequence[Item]) -> list[str]:
-    """The latest calls are checked by their last parts, and all older ones by the start of their reply."""
-    older, latest = earlier_calls[:-_CLOSELY_CHECKED_CALLS], earlier_calls[-_CLOSELY_CHECKED_CALLS:]
+    """A few calls are compared throughout, which finds edits. The start of each other reply finds lost turns."""
+    sampled = _spread(earlier_calls, _SAMPLED_CALLS)
     try:
-        last_parts = [reference for call in latest for reference in _last_parts(sediment, call)]
-        items = _reply_openings(sediment, older) + sediment.read(last_parts, "containment")
+        parts = [p for call in sampled for p in _spread(_parts(sediment, call), _SAMPLED_PARTS // len(sampled))]
+        others = [call for call in earlier_calls if call not in sampled]
+        items = sediment.read(parts, "containment") + _reply_openings(sediment, others)
     except Refusal as refusal:
         if refusal.reason not in ("evidence_unavailable", "too_large"):
             raise
@@ -35,15 +40,20 @@ def containment_warnings(sediment: Sediment, earlier_calls: Sequence[str], final
         return []
     return [
         f"Sediment's final call does not contain {missing} of the {len(earlier_calls)} earlier calls "
-        "(a compaction or a side request?), so the history is incomplete"
+        "(a compaction, pruning or a side request?), so the history is incomplete"
     ]
 
 
-def _last_parts(sediment: Sediment, call: str) -> list[Reference]:
+def _spread(items: Sequence[T], most: int) -> Sequence[T]:
+    """The first, the last, and others at even steps between them."""
+    return items if len(items) <= most else [items[step * (len(items) - 1) // (most - 1)] for step in range(most)]
+
+
+def _parts(sediment: Sediment, call: str) -> list[Reference]:
     """Agents change their system prompts, and drop reasoning, from one call to the next."""
     messages = sediment.manifest(call, "containment").messages
     parts = [part for message in messages if message.role not in SYSTEM_ROLES for part in message.parts]
-    return [part.reference for part in parts if part.type != "reasoning"][-BATCH:]
+    return [part.reference for part in parts if part.type != "reasoning"]
 
 
 def _reply_openings(sediment: Sediment, calls: Sequence[str]) -> list[Item]:
