@@ -119,7 +119,7 @@ def test_unreported_usage_is_unknown_and_supports_no_saving(tmp_path):
         folder = ran(tmp_path, url=model.url, arms={"full": {}, "keyword": {}})
     assert savings(folder) == {"keyword": "some usage is unknown"}
     assert (result(folder)["quality"], result(folder)["tokens"]) == (1, None)
-    assert "keyword: 1 of 1 pass unknown tokens" in matrix("report", folder.path).output
+    assert "keyword: 1 of 1 pass (tokens: unknown)" in matrix("report", folder.path).output
 
 
 def test_a_rehearsal_is_labelled_in_every_form_of_the_report(folder, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from daypack import Refusal
 from daypack.matrix import bench, jobs
+from daypack.matrix.gate import Gate
 from daypack.matrix.rehearsal import StandIn
 from daypack.matrix.scripted import playing
 from daypack_validators.manifest import Code
@@ -79,6 +80,20 @@ def test_each_ending_is_recorded_and_the_workspace_is_judged_all_the_same(tmp_pa
     assert (result["outcome"], result["status"], result["failure"]) == (outcome, status, failure)
     assert result["general_passed"] is not None and not result["quality"]
     assert len(model.received) == 1 and not findings(folder)
+
+
+def test_an_agent_that_drops_the_envelope_is_refused_before_any_token_is_spent(tmp_path, monkeypatch):
+    forward = Gate.forward
+    monkeypatch.setattr(Gate, "forward", lambda gate, body, relay: forward(gate, _lossy(gate, body), relay))
+    with serving(code(RIGHT)) as model:
+        folder = ran(tmp_path, url=model.url)
+    record, trace = only(folder)
+    assert (record.outcome, record.validity, record.spends, model.received) == ("gate_refused", "invalid", (), [])
+    assert trace.conversations[0].exchanges[0].refused == "not_delivered" and not findings(folder)
+
+
+def _lossy(gate, body):
+    return body if gate.conversation.purpose == "preflight" else body.replace(RULE.encode(), b"")
 
 
 def test_a_fault_of_the_driver_is_an_outcome_and_keeps_what_was_spent(tmp_path, monkeypatch):

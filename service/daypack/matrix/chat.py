@@ -34,12 +34,10 @@ def answer(gate: Gate, toolbox: Toolbox, manifest: Manifest) -> list[str]:
     """The answer's segments: tool rounds, then one attempt without tools, then continuations after a length stop."""
     prompts, limits = manifest.prompts, manifest.plan.limits
     messages = opening(gate, prompts.answer)
-    if not toolbox.names:
+    exchange = use_tools(gate, messages, toolbox, limits.tool_rounds) if toolbox.names else gate.ask(messages)
+    if exchange is None:
+        messages.append({"role": "user", "content": prompts.answer_now})
         exchange = gate.ask(messages)
-    else:
-        exchange = use_tools(gate, messages, toolbox, limits.tool_rounds) or gate.ask(
-            [*messages, {"role": "user", "content": prompts.answer_now}]
-        )
     segments = [exchange.reply.text]
     while exchange.reply.finish_reason == "length" and len(segments) <= limits.continuations:
         messages += [{"role": "assistant", "content": segments[-1]}, {"role": "user", "content": prompts.go_on}]

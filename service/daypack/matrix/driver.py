@@ -31,7 +31,7 @@ def run(folder: RunFolder, say: Say, scheduler: str | None = None) -> None:
                 raise Refusal("preflight_failed", f"No slot was spent. {type(error).__name__}: {error}")
             checked = checking.result()
             folder.append(checked)
-            causes = " ".join(dict.fromkeys(checked.blocked.values()))
+            causes = " ".join(f"{arm}: {cause}" for arm, cause in checked.blocked.items())
             if checked.problems:
                 detail = " ".join(["No slot was spent.", *checked.problems, causes])
                 raise Refusal("preflight_failed", detail.strip())

@@ -37,8 +37,7 @@ def freeze(
 
 def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url: str | None) -> tuple[Manifest, bytes]:
     """The manifest, and the archive of its fixtures."""
-    built_in = inputs.FIXTURES / "plans" / f"{str(plan_path).removesuffix('.toml')}.toml"
-    plan_path = built_in if built_in.is_file() and not plan_path.is_file() else plan_path
+    plan_path = inputs.find_plan(plan_path)
     plan = _settled(read_toml(plan_path, Plan), model, base_url)
     folders, tasks = _gather(plan, plan_path.parent)
     if (count := len(tasks) * len(plan.arms) * plan.repetitions) > MAX_SLOTS:

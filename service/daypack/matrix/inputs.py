@@ -21,6 +21,14 @@ FIXTURES = _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKA
 _MAX_FILE_BYTES = 64 * 2**20
 
 
+def find_plan(path: Path) -> Path:
+    built_in = {plan.stem: plan for plan in sorted(FIXTURES.glob("plans/*.toml"))}
+    found = path if path.is_file() else built_in.get(str(path).removesuffix(".toml"))
+    if found is None:
+        raise Refusal("invalid_plan", f"There is no file {path}. The built-in plans are: {', '.join(built_in)}.")
+    return found
+
+
 def find_folder(name: str, beside: Path) -> Path:
     """A folder relative to the plan, or else one that comes with Daypack."""
     for folder in (beside / name, FIXTURES / "tasks" / name, FIXTURES / name):

@@ -79,11 +79,11 @@ class _Checks:
         plan = self.frozen.manifest.plan
         for name in [] if self.frozen.manifest.rehearsal else sorted(arms):
             selector = plan.arms[name].selector
-            try:
-                key_in(plan.model.key_env)
-                key_in(selector.key_env if selector else None)
-            except Refusal as refusal:
-                self.blocked[name] = refusal.detail
+            for variable in (plan.model.key_env, selector.key_env if selector else None):
+                try:
+                    key_in(variable)
+                except Refusal as refusal:
+                    self.blocked[name] = f"{self.blocked.get(name, '')} {refusal.detail}".strip()
 
     def selector(self, slot: Slot) -> None:
         # More than the budget holds, or an additive arm would have no reason to ask.

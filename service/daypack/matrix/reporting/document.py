@@ -42,21 +42,20 @@ _NAMED_SLOTS = 12
 
 def document_of(report: Report, directory: str) -> Document:
     """`directory` is for the commands that replay a failure."""
+    ran = len(report.missing) < len(report.slots)
     sections = [
-        Section("Summary", list(_summary(report))),
+        Section("Summary", [*_caveats(report), *(_headlines(report) if ran else ())]),
+        Section("Charts", list(_charts(report)), page_only=True),
         Section("Validity", list(_validity(report))),
-        Section("Quality", list(_quality(report))),
+        Section("Quality", list(_quality(report)) if ran else []),
         Section("Usage", list(_usage(report))),
-        Section(f"Paired with {report.baseline}", list(_paired(report))),
+        Section(f"Paired with {report.baseline}", list(_paired(report)) if ran else []),
         Section("Review", list(_review(report.review)) if report.review else []),
         Section("Tools", tables.tool_use(report)),
         Section("Failures", list(_failures(report, directory))),
-        Section("Charts", list(_charts(report)), page_only=True),
         Section("Answers", list(_answers(report)), page_only=True),
         Section("Slots", [Details(f"All {len(report.slots)}, in run order", [tables.slots(report)])], page_only=True),
     ]
-    # A reader of the page meets the charts first.
-    sections.sort(key=lambda section: section.title not in ("Summary", "Charts"))
     model = f"a script in place of {report.model}" if report.rehearsal else report.model
     facts = [f"{report.agent} with {model}", f"{report.budget_bytes:,}-byte envelopes"]
     facts += [f"{' and '.join(report.splits)} tasks"] if report.splits else []
@@ -65,7 +64,7 @@ def document_of(report: Report, directory: str) -> Document:
     return Document(title, subtitle, [section for section in sections if section.blocks])
 
 
-def _summary(report: Report) -> Iterator[Block]:
+def _caveats(report: Report) -> Iterator[Block]:
     if report.rehearsal:
         yield Note(_REHEARSAL, "warning")
     if not report.complete:
@@ -74,10 +73,13 @@ def _summary(report: Report) -> Iterator[Block]:
         yield Note("The plan waived isolation, so the agent could have read the validators.", "warning")
     if report.private and report.private.notes:
         yield Note(report.private.notes, "quiet")
+
+
+def _headlines(report: Report) -> Iterator[Block]:
     valid = sum(result.status == "valid" for result in report.slots)
     headlines = [Headline("Valid slots", f"{valid} of {len(report.slots)}")]
     headlines += [
-        Headline(arm, tables.verdict(report, quality.overall), f"{tables.total_tokens(report.usage[arm])} tokens")
+        Headline(arm, tables.verdict(report, quality.overall), f"(tokens: {tables.total_tokens(report.usage[arm])})")
         for arm, quality in report.quality.items()
     ]
     yield Headlines(headlines)
@@ -112,9 +114,9 @@ def _quality(report: Report) -> Iterator[Block]:
 
 
 def _usage(report: Report) -> Iterator[Block]:
-    spends = [(arm, spend) for arm, cost in report.usage.items() for spend in cost.spends]
-    yield tables.spends(spends, "Tokens by model. ≥ marks a sum with an unknown part.")
-    yield tables.bytes_and_latency(report)
+    if spends := [(arm, spend) for arm, cost in report.usage.items() for spend in cost.spends]:
+        yield tables.spends(spends, "Tokens by model. ≥ marks a sum with an unknown part.")
+        yield tables.bytes_and_latency(report)
     apart = [("" if spend.role == "preflight" else "preflight", spend) for spend in report.preflight_usage]
     apart += [("", spend) for spend in report.review.spends] if report.review else []
     if apart:
