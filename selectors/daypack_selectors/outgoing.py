@@ -5,12 +5,17 @@ from typing import NamedTuple
 
 MASK = "[masked]"
 
-# Each shape starts with a literal, and has bounded or possessive repeats, so that hostile text scans in
-# linear time. Where only part of a match is secret, that part is the group.
+# Every shape starts with a literal, which is quick to find. A repeat that can fail is bounded, or stops before
+# the shape could start again, so hostile text scans in linear time. Where only a part is secret, it is the group.
 _TOKEN = r"[A-Za-z0-9_-]"
-_SECRET_NAME = r"(?:API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY|SECRET|TOKEN|PASSWORD|PASSWD)"
-_SECRET_FIELD = r"(?:api[_-]?key|secret[_-]?access[_-]?key|client[_-]?secret|(?:access|auth|refresh)_?token)"
-_WITH_DIGIT = r"(?=[A-Za-z_+/=.~-]{0,64}\d)"
+_BASE64 = r"[A-Za-z0-9_+/~-]"
+_WITH_DIGIT = r"(?=[A-Za-z_+/~-]{0,64}+\d)"
+_QUOTE = r"""(?:\\?["'])"""
+_IS = rf"{_QUOTE}? {{0,24}}+[=:] {{0,24}}+{_QUOTE}?"
+_NO_PLACEHOLDER = r"(?![$<{*\[%])"
+_NO_PATH = r"(?!~/|/(?:home|Users|root|etc|run|var|opt|tmp)/)"
+_RANDOM = rf"(?={_BASE64}{{0,64}}?\d[A-Za-z]{{1,64}}+\d)"
+_SECRET = rf"{_NO_PATH}{_WITH_DIGIT}({_BASE64}{{16,}}+(?:\.{_BASE64}++)*+=*+)(?!\()"
 
 
 def _word(prefix: str, rest: str) -> str:
@@ -18,41 +23,64 @@ def _word(prefix: str, rest: str) -> str:
     return rf"{prefix}(?<![A-Za-mo-qsu-z0-9]{prefix})(?<![^\\][nrt]{prefix}){rest}"
 
 
-_SHAPES = [
-    re.compile(shape)
-    for shape in (
-        # A key that was cut off has no END line: then its base64 lines are taken.
-        r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-        r"|(?:(?:\s|\\[nr])++(?:\d+[\t→])?[A-Za-z0-9+/=]{16,}+)++)",
-        _word("sk-", rf"(?:(?:ant|proj|svcacct|admin|or)-{_TOKEN}{{16,}}|(?:\w{{1,12}}-)?[A-Za-z0-9]{{20}}{_TOKEN}*)"),
-        r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
-        r"whsec_[A-Za-z0-9+/=]{24,}",
-        r"gh[pousr]_[A-Za-z0-9]{30,}",
-        r"github_pat_\w{30,}",
-        rf"glpat-{_TOKEN}{{20,}}",
-        r"x(?:ox[abeprs]|app)-[A-Za-z0-9-]{10,}",
-        r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,})",
-        r"A(?:KIA|SIA)[A-Z0-9]{16}(?![A-Za-z0-9])",
-        rf"AIza{_TOKEN}{{30,}}",
-        rf"GOCSPX-{_TOKEN}{{20,}}",
-        rf"ya29\.{_TOKEN}{{20,}}",
-        _word("hf_", "[A-Za-z0-9]{30,}"),
-        _word("npm_", "[A-Za-z0-9]{30,}"),
-        _word("gsk_", "[A-Za-z0-9]{30,}"),
-        _word("xai-", "[A-Za-z0-9]{40,}"),
-        rf"pypi-AgE{_TOKEN}{{30,}}",
-        rf"SG\.{_TOKEN}{{20,64}}\.{_TOKEN}{{20,}}",
-        rf"eyJ(?<!{_TOKEN}eyJ){_TOKEN}{{8,}}+\.eyJ{_TOKEN}{{8,}}+\.{_TOKEN}*",
-        r"://[^\s/:@]{0,256}+:(?![$<{*\[])([^\s/?#\"'`]{1,256})@(?=[\w\[])",
-        rf"Bearer {_WITH_DIGIT}([A-Za-z0-9_+/=.~-]{{20,}})",
-        r"uthorization[\"']?: ?[\"']?(?:Basic|[Bb]earer|[Tt]oken) ([A-Za-z0-9_+/=.~-]{16,})",
-        rf"{_SECRET_NAME}[\"']? ?[=:] ?[\"']?{_WITH_DIGIT}([A-Za-z0-9_+/=~-]{{16,}}+)(?![.(]\w)",
-    )
-]
-_FIELD = re.compile(
-    rf"{_SECRET_FIELD}[\"']? ?[=:] ?[\"']?{_WITH_DIGIT}([A-Za-z0-9_+/=~-]{{20,}}+)(?![.(]\w)", re.IGNORECASE
+def _key_named(*kinds: str) -> str:
+    """The end of `api_key`, `apiKey` or `API-KEY`. To ignore case from the start would be several times slower."""
+    names = "|".join(rf"(?<={kind}{joint}key)" for kind in kinds for joint in ("", "[_-]"))
+    return rf"(?:key|Key|KEY)(?i:{names})"
+
+
+_PRIVATE_KEYS = (
+    # A key that was cut off has no END line: then its base64 lines are taken.
+    r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?:(?:\s|\\[nr])++(?:\d+[\t→])?[A-Za-z0-9+/=]{16,}+)++)",
+    r"client-key-data: ([A-Za-z0-9+/=]{40,})",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
 )
+_PROVIDER_KEYS = (
+    rf"sk-(?:ant|proj)-{_WITH_DIGIT}{_TOKEN}{{40,}}",
+    _word("sk-", rf"(?:(?:ant|proj|svcacct|admin|or)-{_TOKEN}{{16,}}|(?:\w{{1,12}}-)?[A-Za-z0-9]{{20}}{_TOKEN}*)"),
+    _word("sk-", rf"{_WITH_DIGIT}{_TOKEN}{{32,}}"),
+    _word("[sr]k_", "(?:live|test)_[A-Za-z0-9]{16,}"),
+    r"whsec_[A-Za-z0-9+/=]{24,}",
+    r"gh[pousr]_[A-Za-z0-9]{30,}",
+    r"github_pat_\w{30,}",
+    rf"gl(?:pat|rt|dt)-{_TOKEN}{{20,}}",
+    r"x(?:ox[abeprs]|app)-[A-Za-z0-9-]{10,}",
+    r"hooks(?:\.slack\.com/services|(?<=/api/webhooks)/\d{17,20})/([A-Za-z0-9/_-]{20,})",
+    r"A(?:KIA|SIA)[A-Z0-9]{16}(?![A-Za-z0-9])",
+    rf"AIza{_TOKEN}{{30,}}",
+    rf"GOCSPX-{_TOKEN}{{20,}}",
+    rf"ya29\.{_TOKEN}{{20,}}",
+    *(_word(prefix, "[A-Za-z0-9]{30,}") for prefix in ("hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_", "shpat_")),
+    *(
+        _word(prefix, rf"{_WITH_DIGIT}{_TOKEN}{{24,}}")
+        for prefix in ("dop_v1_", "dckr_pat_", "lin_api_", "sb_secret_", "sbp_", "tskey-", r"hvs\.")
+    ),
+    rf"pypi-AgE{_TOKEN}{{30,}}",
+    rf"SG\.{_TOKEN}{{20,64}}\.{_TOKEN}{{20,}}",
+    rf":(?<=\d{{8}}:)(AA{_TOKEN}{{32,}})",  # a Telegram bot
+    rf"eyJ(?<!{_TOKEN}eyJ){_TOKEN}{{8,}}+\.eyJ{_TOKEN}{{8,}}+\.{_TOKEN}*",
+)
+_IN_REQUESTS = (
+    # A password may hold a bare `/`, `?` or `#`, but `host:8080/a@b` is a port and a path.
+    rf"://[^\s/:@\[]*+:{_NO_PLACEHOLDER}(?!(?i:\d+|port)[/?#])"
+    r"""([^\s/?#"'`]+|[^\s:@"'`]++(?<!/))@(?=[\w\[])(?!sha256:)""",
+    r"://([A-Za-z0-9]{32,}+)@",
+    rf"curl [^\n]{{0,120}}?(?:-u|--user) {_QUOTE}?[\w.@-]{{1,64}}+:{_NO_PLACEHOLDER}([^\s\"'\\]+)",
+    r"[?&](?:sig|X-Amz-Signature)=([A-Za-z0-9%+/=]{32,})",
+    r"Bearer (?=[A-Za-z_+/=.~-]{0,64}+\d)([A-Za-z0-9_+/=.~-]{20,})",
+    rf"(?:uthorization|UTHORIZATION){_IS}(?i:basic|bearer|token) (?![a-z]{{1,15}}\b)([A-Za-z0-9_+/=.~-]{{12,}})",
+)
+_NAMED = (
+    rf"{_key_named('api', 'access', 'secret', 'private', 'account')}(?:_BASE)?{_IS}{_SECRET}",
+    rf"(?:TOKEN|SECRET|PASSWORD|PASSWD|client_secret|access_token|auth_token|refresh_token){_IS}{_SECRET}",
+    # These are common in code, so the value must also look random. With no first letter, they match either case.
+    *(rf"{name}{_IS}{_RANDOM}{_SECRET}" for name in ("oken", "ecret", "assword", "_KEY")),
+    rf"(?:assword|ASSWORD)(?:=|{_IS}(?<=[\"'])){_NO_PLACEHOLDER}(?=[^\s\"'\\;,()\d]{{0,64}}+\d)"
+    r"""([^\s"'`\\;,()]{6,128}+)(?!\()""",
+)
+_SHAPES = [re.compile(shape) for shape in (*_PRIVATE_KEYS, *_PROVIDER_KEYS, *_IN_REQUESTS, *_NAMED)]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -69,7 +97,7 @@ def outgoing(text: str, *, mask: bool = True) -> Outgoing:
     if not text.isascii():
         text, replaced = _SURROGATE.subn("\ufffd", text)
     if mask:
-        for shape in (*_SHAPES, _FIELD):
+        for shape in _SHAPES:
             text, count = shape.subn(_mask, text)
             masked += count
     return Outgoing(text, masked, replaced)
