@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import Stemmer
 
+_KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc-\u30ff"
 # Thai and Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles join the word before them.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff{_KANA}\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # `\w` leaves out the vowel signs of Indic scripts.
-_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
+_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]+")
 _RUN = re.compile(f"([{_UNSPACED}]+)")
 _HUMP = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -29,24 +30,26 @@ _LONGEST_WORD = 64
 
 def terms(text: str) -> list[str]:
     """In order, with repeats."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-    return list(chain.from_iterable(map(_word_terms, _WORD.findall(text))))
+    if text.isascii():
+        return _words(text)
+    pieces = _RUN.split(unicodedata.normalize("NFKC", text))
+    return list(chain.from_iterable(_pairs(piece) if n % 2 else _words(piece) for n, piece in enumerate(pieces)))
 
 
+def _pairs(run: str) -> list[str]:
+    return [run] if len(run) == 1 else [*map("".join, pairwise(run)), *_HAN.findall(run)]
+
+
+def _words(text: str) -> list[str]:
+    return list(chain.from_iterable([_word_terms(word) for word in _WORD.findall(text) if len(word) <= _LONGEST_WORD]))
+
+
+# Only short words come here, which bounds the cache's memory in a long-running service.
 @lru_cache(maxsize=2**17)
 def _word_terms(word: str) -> tuple[str, ...]:
-    found: list[str] = []
-    for number, piece in enumerate(_RUN.split(word)):
-        if number % 2:
-            found += [piece[start : start + 2] for start in range(max(1, len(piece) - 1))]
-            found += _HAN.findall(piece) if len(piece) > 1 else []
-        elif len(piece) <= _LONGEST_WORD:
-            parts = [part.casefold() for part in _HUMP.split(piece) if part]
-            found += [_stem(part) for part in parts if part not in _STOP_WORDS]
-            if len(parts) > 1:
-                found.append(_stem("".join(parts)))
-    return tuple(found)
+    parts = [part.casefold() for part in _HUMP.split(word) if part]
+    stems = [_stem(part) for part in parts if part not in _STOP_WORDS]
+    return (*stems, _stem("".join(parts))) if len(parts) > 1 else tuple(stems)
 
 
 def _stem(word: str) -> str:
