@@ -13,6 +13,7 @@ import zstandard
 
 from daypack import Refusal, pack
 from daypack.sources import limits
+from daypack.sources.formats.records import records_in
 from daypack.sources.reading import read_bytes, read_file, read_messages, read_stream, transcript_of
 from tests.readers.support import SAMPLES, lines, read, records_of, said
 
@@ -48,6 +49,33 @@ def test_damaged_lines_and_unknown_records_are_reported_and_lose_nothing_else(pa
     assert history.occurrences == read_file(path).occurrences
     [reading] = pack(history, "").receipt.sources
     assert (reading.unreadable_lines, reading.unknown_records) == (3, {"novelty": 1})
+
+
+@pytest.mark.parametrize("first", [b"{", b"[", b'[{"ro', b"[warning] slow disk", b"\0" * 40])
+def test_any_broken_first_line_loses_only_itself(first):
+    history = read_bytes(first + b"\n" + lines(HELLO, HELLO))
+    assert (said(history), history.readings[0].unreadable_lines) == (["Hello."] * 2, 1)
+
+
+def test_lines_after_a_broken_first_line_are_streamed():
+    stream = io.BytesIO(b'{"torn\n' + lines(HELLO) * 100_000)
+    assert next(records_in(stream)) is None
+    assert stream.tell() < len(stream.getvalue()) / 4
+
+
+def test_a_record_appended_after_the_zeros_of_a_crash_is_read():
+    assert said(read_bytes(lines(HELLO) + b"\0" * 500 + lines(HELLO))) == ["Hello."] * 2
+
+
+def test_a_message_list_may_carry_fields_that_an_agents_records_have():
+    history = read({**HELLO, "id": "1", "type": "user"}, {"role": "assistant", "content": "Hi."})
+    assert (history.readings[0].format, len(history.occurrences)) == ("messages", 2)
+
+
+def test_a_captured_requests_environment_block_is_not_the_users():
+    assert said(read({"role": "user", "content": "<environment_context>zsh</environment_context>"}, HELLO)) == [
+        "Hello."
+    ]
 
 
 @each_log

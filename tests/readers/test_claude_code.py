@@ -71,6 +71,8 @@ def test_what_the_harness_wrote_is_counted_and_left_out(record):
     [
         (f"{REMINDER}\nUse cents.", "Use cents."),
         (f"Use cents. {REMINDER}", "Use cents."),
+        (f"  {REMINDER} {REMINDER}Use cents.", "Use cents."),
+        (f"Use cents. {REMINDER}{REMINDER}\n{REMINDER}", "Use cents."),
         ([{"type": "text", "text": "<ide_opened_file>a.py</ide_opened_file>"}, "Use cents."], "Use cents."),
         (f"Why is <system-reminder> here?\n{REMINDER}", "Why is <system-reminder> here?"),
         ("<command-name>/compact</command-name>\n<command-args>keep the\ncap</command-args>", "/compact keep the\ncap"),
@@ -133,6 +135,12 @@ def test_words_beside_a_result_and_notes_on_an_answer_are_the_users():
 )
 def test_tool_output_cannot_pose_as_the_user(record):
     assert [kind for kind, _ in turns(session(record))] == ["tool_result"]
+
+
+def test_answers_to_a_question_call_need_not_repeat_the_questions():
+    answer = result("answered", toolUseResult={"answers": {"Mode?": "Even"}})
+    call = {"type": "tool_use", "id": "t1", "name": "AskUserQuestion"}
+    assert said(session({"type": "assistant", "message": {"content": [call]}}, answer)) == ["Even"]
 
 
 def test_only_reminders_after_the_output_are_removed():

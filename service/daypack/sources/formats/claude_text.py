@@ -75,7 +75,7 @@ def read_result(record: Record, block: Record, out: Transcript) -> None:
     """A tool result. It holds the user's words only where the harness says so: output cannot pose as the user."""
     call_id, details = block.get("tool_use_id"), record.get("toolUseResult")
     if isinstance(details, dict):
-        if details.get("answers") and "questions" in details:
+        if details.get("answers") and ("questions" in details or out.tool_called(call_id) == "AskUserQuestion"):
             _read_answers(details, call_id, out)
             return
         if "totalToolUseCount" in details and details.get("content"):  # a subagent's report, without its frame

@@ -6,7 +6,7 @@ from daypack.sources.formats.records import Header, Record, parse_or_keep
 from daypack.sources.formats.responses import read_item
 from daypack.sources.formats.tags import Tags, without_reminders
 
-_INJECTED = Tags("system-reminder")
+_INJECTED = Tags("system-reminder", "environment_context", "user_instructions")
 
 
 class MessageList(Reader):

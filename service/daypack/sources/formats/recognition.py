@@ -6,6 +6,10 @@ from daypack.sources.formats.records import Record
 
 def reader_for(record: Record) -> type[Reader] | None:
     match record:
+        case {"role": str(), "content": _} | {"role": str(), "tool_calls": _}:
+            from daypack.sources.formats.messages import MessageList
+
+            return MessageList
         case (
             {"type": "user" | "assistant" | "attachment" | "system", "uuid": _}
             | {"type": "user" | "assistant", "message": dict()}
@@ -35,8 +39,4 @@ def reader_for(record: Record) -> type[Reader] | None:
             from daypack.sources.formats.opencode import Opencode
 
             return Opencode
-        case {"role": str(), "content": _} | {"role": str(), "tool_calls": _}:
-            from daypack.sources.formats.messages import MessageList
-
-            return MessageList
     return None

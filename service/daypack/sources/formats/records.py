@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice, pairwise
 from typing import IO, Any
 
 import orjson
@@ -16,6 +16,7 @@ from daypack_selectors.refusal import Refusal
 Record = dict[str, Any]
 
 _DOCUMENT_START = re.compile(rb"\s*(?:\{\s*$|\[\s*(?:$|\{))")
+_LINES_TO_TELL = 8
 
 
 class Header(dict[str, Any]):
@@ -55,9 +56,10 @@ def records_in(stream: IO[bytes]) -> Iterator[Any]:
     try:
         opening = parse_json(first)
     except ValueError:
-        if first.lstrip().startswith((b"{", b"[")):
-            return _document_or_lines(first, lines)
-        return _parsed_lines(chain([first], lines))
+        head = [first, *islice(lines, _LINES_TO_TELL)]
+        if first.lstrip().startswith((b"{", b"[")) and not _has_adjacent_records(head[1:]):
+            return _document_or_lines(head, lines)
+        return _parsed_lines(chain(head, lines))
     return chain(records_of(opening), _parsed_lines(lines))
 
 
@@ -74,15 +76,20 @@ def records_of(document: Any) -> Iterator[Any]:
 def _check_text(head: bytes) -> None:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Refusal("unrecognised_format", "The source is UTF-16 text. Save it as UTF-8.")
-    if b"\0" in head and not re.match(rb'\s*\{"', head):
+    if b"\0" in head and not re.match(rb'[\s\0]*\{"', head):
         raise Refusal(
             "unrecognised_format", "The source is binary, not JSON in UTF-8. A database is read only by its path."
         )
 
 
-def _document_or_lines(first: bytes, rest: IO[bytes]) -> Iterator[Any]:
+def _has_adjacent_records(lines: list[bytes]) -> bool:
+    """In a document, a comma would stand between them."""
+    return any(isinstance(one, dict) and isinstance(other, dict) for one, other in pairwise(_parsed_lines(lines)))
+
+
+def _document_or_lines(head: list[bytes], rest: IO[bytes]) -> Iterator[Any]:
     """A first line that is not JSON opens a document, or is a damaged record."""
-    data = first + rest.read()
+    first, data = head[0], b"".join([*head, rest.read()])
     try:
         return records_of(parse_json(data))
     except ValueError as error:
@@ -95,6 +102,6 @@ def _parsed_lines(lines: Iterable[bytes]) -> Iterator[Any]:
     for line in lines:
         if line and not line.isspace():
             try:
-                yield parse_json(line)
+                yield parse_json(line.lstrip(b"\0"))  # A crash can leave zeros where the next record is appended.
             except ValueError:
                 yield None

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 _CLOSING = re.compile(r"</([\w-]+)>")
+_NOT_SPACE = re.compile(r"\S")
 
 
 class Tags:
-    """Blocks of these names that start a line or end the text. A sentence about a tag stays whole."""
+    """Blocks of these names that start a line, or that no words follow. A sentence about a tag stays whole."""
 
     def __init__(self, *names: str) -> None:
         self._opening = re.compile(rf"<({'|'.join(names)})(?: [^<>\n]*)?>")
@@ -26,18 +28,20 @@ class Tags:
 
     def _blocks(self, text: str) -> Iterator[tuple[int, int]]:
         last = {closing[1]: closing.start() for closing in _CLOSING.finditer(text)}
-        position, inline = 0, None
-        for opening in self._opening.finditer(text):
-            if opening.start() < position or last.get(opening[1], -1) < opening.end():
+        position = _past_space(text, 0)
+        for opening, following in pairwise([*self._opening.finditer(text), None]):
+            if not opening or opening.start() < position or last.get(opening[1], -1) < opening.end():
                 continue
-            closing = f"</{opening[1]}>"
-            if opening.start() == position or text[opening.start() - 1] == "\n":
-                position, inline = text.index(closing, opening.end()) + len(closing), None
-                yield opening.start(), position
-            else:
-                inline = opening
-        if inline and text.rstrip().endswith(f"</{inline[1]}>"):
-            yield inline.start(), len(text)
+            start, closing = opening.start(), f"</{opening[1]}>"
+            limit = following.start() if following else len(text)
+            if start == position or text[start - 1] == "\n" or text[start:limit].rstrip().endswith(closing):
+                end = text.index(closing, opening.end()) + len(closing)
+                position = _past_space(text, end)
+                yield start, end
+
+
+def _past_space(text: str, start: int) -> int:
+    return found.start() if (found := _NOT_SPACE.search(text, start)) else len(text)
 
 
 def inside(text: str, name: str) -> str:

@@ -24,6 +24,7 @@ Skipped = Literal[
 ]
 
 _MAX_UNKNOWN_TYPES = 32
+_RECENT_ENTRIES = 50
 
 
 class _Compaction(NamedTuple):
@@ -82,6 +83,11 @@ class Transcript:
         text, data = (output, None) if isinstance(output, str) else (value_text(output), output)
         result = Occurrence(self._next_ref(), "tool_result", text, None, _id(call_id), failed, data)
         self._entries.append((self.number, result))
+
+    def tool_called(self, call_id: str | None) -> str | None:
+        """The tool of that call, if it is a recent one."""
+        recent = (entry for _, entry in self._entries[-_RECENT_ENTRIES:] if isinstance(entry, Occurrence))
+        return next((entry.tool for entry in recent if entry.tool and entry.call_id == call_id), None)
 
     def await_result(self) -> None:
         """Hold a ref for a result that this record will get, so that the refs after it do not move."""
