@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import orjson
@@ -13,9 +14,19 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def write(text: str) -> None:
-    """As UTF-8 with no newline translation, whatever the locale."""
-    sys.stdout.buffer.write(text.encode())
-    sys.stdout.buffer.flush()
+    """As UTF-8 with no newline translation, whatever the locale. A terminal is shown what it would obey."""
+    if sys.stdout.isatty():
+        text = _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text.replace("\r\n", "\n"))
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # The reader has had enough, and Typer exits quietly.
+    except OSError as error:
+        say(f"Cannot write to standard output: {error.strerror}.")
+        with suppress(OSError):
+            sys.stdout.close()  # Otherwise Python flushes, and fails, again at exit.
+        sys.exit(1)
 
 
 def write_json(value: object) -> None:
@@ -23,7 +34,8 @@ def write_json(value: object) -> None:
 
 
 def say(message: str) -> None:
-    print(f"daypack: {_CONTROL.sub(' ', message)}", file=sys.stderr)
+    if sys.stderr:  # When it is closed, `print` would write into the result.
+        print(f"daypack: {_CONTROL.sub(' ', message)}", file=sys.stderr)
 
 
 def preview(text: str, width: int, *, mask: bool = True) -> str:
