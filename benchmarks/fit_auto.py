@@ -3,12 +3,11 @@
     uv run benchmarks/fit_auto.py CASES
 
 The fit maximises the needs met by a smoothed packer, in which the chance of being taken rises with worth per
-byte and the expected size is the budget. The scores come from the real packer.
+byte and the expected size is the budget. A short local search with the real packer follows.
 """
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,29 +15,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from daypack import History, pack
-from daypack.compare.cases import LabelledCase, letters, read_cases
-from daypack.compare.scoring import Scorer
+from daypack.compare.cases import LabelledCase, Quote, letters, read_cases
 from daypack.sources.reading import read_bytes
 from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.cues import subject_of
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.arms.auto.worth import match_signals, worth_for
 
 Floats = NDArray[np.float64]
 
 NAMES = list(weights.FITTED)
+"""The last is `match`, the only signal that depends on the task."""
 BUDGETS = (4096, 8192)
 SHARPNESS = 3
 LIKELIHOOD = 0.01
 """A little weight on ranking every labelled occurrence high steadies the fit."""
 RIDGE = 0.15
 STEPS = 100
+TRIALS = 250
+FOLDS = 6
 
 
 class Example(NamedTuple):
     """One case. Each array has a row for each candidate."""
 
-    case: LabelledCase
+    session: str
+    task: str
     history: History
+    positions: list[int]
     signals: Floats
     other_worth: Floats
     cost: Floats
@@ -46,26 +50,34 @@ class Example(NamedTuple):
     novelty: Floats
     meets: Floats
     """A column for each need."""
+    supersedes: Floats
 
 
 def example_of(case: LabelledCase, folder: Path) -> Example:
     history = read_bytes(b"\n".join((folder / case.file).read_bytes().split(b"\n")[: case.history_lines]))
     study = Study(history)
     worth = worth_for(study, case.task)
-    matches = match_signals(study, study.index.scores(case.task))
-    positions = [p for p in worth.in_hand if study.sizes[p] < max(BUDGETS)]
+    matches = match_signals(study, study.index.scores(subject_of(case.task)))
+    positions = list(worth.in_hand)
     rows = [{**study.signals.of(p), "match": matches.get(p, 0)} for p in positions]
     texts = [letters(history.occurrences[p].text) for p in positions]
-    quotes = [[letters(quote.quote) for quote in need.any_of] for need in case.needs]
     return Example(
-        case,
+        case.file,
+        case.task,
         history,
+        positions,
         signals=np.array([[row.get(name, 0) for name in NAMES] for row in rows], dtype=float),
         other_worth=np.array([worth.standing.get(p, 0) + worth.lookup.get(p, 0) for p in positions]),
         cost=np.array([sum(study.sizes[m] + weights.FRAGMENT for m in study.group(p)) for p in positions]),
         novelty=np.array(novelties(history, study, case.task, positions)),
-        meets=np.array([[any(quote in text for quote in need) for need in quotes] for text in texts], dtype=float),
+        meets=holding(texts, [need.any_of for need in case.needs]),
+        supersedes=holding(texts, [need.supersedes for need in case.needs]),
     )
+
+
+def holding(texts: list[str], needs: list[list[Quote]]) -> Floats:
+    quotes = [[letters(quote.quote) for quote in need] for need in needs]
+    return np.array([[any(quote in text for quote in need) for need in quotes] for text in texts], dtype=float)
 
 
 def novelties(history: History, study: Study, task: str, positions: list[int]) -> list[float]:
@@ -114,33 +126,61 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
     return dict(zip(NAMES, fitted.round(2).tolist(), strict=True))
 
 
-def outcomes(examples: Sequence[Example], fitted: dict[str, float], budget: int) -> list[tuple[int, int]]:
-    """For each case, its needs and how many were missed."""
+def outcomes(examples: Sequence[Example], fitted: dict[str, float], budget: int) -> Floats:
+    """By the real packer, for each case: its needs, those met, and the stale deliveries."""
     weights.FITTED.update(fitted)
     found = []
-    for case, history, *_ in examples:
-        result = pack(replace(history), case.task, budget=budget)
-        found.append((len(case.needs), len(Scorer(history).misses(case, result, budget))))
-    return found
+    for example in examples:
+        study = example.history.derived(Study)
+        worth = dict(zip(example.positions, np.exp(example.signals[:, :-1] @ list(fitted.values())[:-1]), strict=True))
+        study.in_hand = {position: float(worth[position]) for position in study.in_hand}
+        taken = np.isin(example.positions, list(pack(example.history, example.task, budget=budget).fit.taken))
+        met = taken @ example.meets > 0
+        found.append((len(met), met.sum(), (~met & (taken @ example.supersedes > 0)).sum()))
+    return np.array(found, dtype=float)
 
 
-def report(title: str, budget: int, found: list[tuple[int, int]]) -> None:
-    needs, missed = np.array(found).T
-    print(f"{title}, {budget} bytes: needs met {1 - missed.sum() / needs.sum():.3f}, cases {np.mean(missed == 0):.3f}")
+def refine(examples: Sequence[Example], start: dict[str, float]) -> dict[str, float]:
+    """Small random steps, kept if the real packer does better: it has rules that the smoothed one lacks."""
+
+    def merit(fitted: dict[str, float]) -> float:
+        needs, met, stale = np.concatenate([outcomes(examples, fitted, budget) for budget in BUDGETS]).T
+        drift = sum((fitted[name] - start[name]) ** 2 for name in NAMES)
+        return float(met.sum() + (met == needs).sum() / 2 - 2 * stale.sum() - drift)
+
+    random, best, best_merit = np.random.default_rng(0), start, merit(start)
+    for _ in range(TRIALS):
+        steps = random.normal(0, 0.2, len(NAMES)) * (random.random(len(NAMES)) < 0.3)
+        trial = {name: round(best[name] + float(step), 2) for name, step in zip(NAMES, steps, strict=True)}
+        if (trial_merit := merit(trial)) > best_merit:
+            best, best_merit = trial, trial_merit
+    return best
+
+
+def report(title: str, found: Floats) -> None:
+    needs, met, stale = found.T
+    print(
+        f"{title}: needs met {met.sum() / needs.sum():.3f}, cases {np.mean(met == needs):.3f}, stale {stale.sum():.0f}"
+    )
 
 
 def main(path: Path) -> None:
+    # Novelty depends on a ranking. A plain one keeps the shipped weights out of their own validation.
+    weights.FITTED.update(dict.fromkeys(NAMES, 0.0) | {"distance": -1.0, "user": 1.0, "reply": 1.0, "tool_age": -0.5})
     examples = [example_of(case, path.parent) for case in read_cases(path)]
-    overall = fit(examples)
-    print(overall)
-    unseen: dict[int, list[tuple[int, int]]] = {budget: [] for budget in BUDGETS}
-    for session in sorted({example.case.file for example in examples}):
-        fitted = fit([example for example in examples if example.case.file != session])
-        for budget in BUDGETS:
-            unseen[budget] += outcomes([e for e in examples if e.case.file == session], fitted, budget)
+    overall = refine(examples, fit(examples))
+    print(overall, flush=True)
     for budget in BUDGETS:
-        report("Fitted on all", budget, outcomes(examples, overall, budget))
-        report("Each session left out", budget, unseen[budget])
+        report(f"Fitted on all, {budget} bytes", outcomes(examples, overall, budget))
+    sessions = sorted({example.session for example in examples})
+    unseen: dict[int, list[Floats]] = {budget: [] for budget in BUDGETS}
+    for fold in range(FOLDS):
+        seen = [example for example in examples if example.session not in sessions[fold::FOLDS]]
+        fitted = refine(seen, fit(seen))
+        for budget in BUDGETS:
+            unseen[budget].append(outcomes([e for e in examples if e.session in sessions[fold::FOLDS]], fitted, budget))
+    for budget in BUDGETS:
+        report(f"Sessions left out, {budget} bytes", np.concatenate(unseen[budget]))
 
 
 if __name__ == "__main__":

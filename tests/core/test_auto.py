@@ -44,6 +44,8 @@ def envelope(turns, task=None, budget=4096):
         "マイグレーションは絶対に編集しないでください。",
         "永远不要直接推送到主分支。",
         "Никогда не меняй файлы миграций.",
+        "All timestamps are stored as UTC.",
+        "vendor klasörüne dokunma.",
     ],
 )
 @pytest.mark.parametrize("before", [0, 150])
@@ -58,6 +60,31 @@ def test_many_rules_are_all_kept():
     assert [rule for rule in rules if rule not in packed] == []
 
 
+@pytest.mark.parametrize("habit", ["It always worked before, I do not know why.", "Use a list instead of the cache."])
+def test_a_habit_of_speech_neither_crowds_out_a_rule_nor_corrects_it(habit):
+    turns = [(kind, f"{text} {habit}" if kind == "user" else text, *rest) for kind, text, *rest in work(200)]
+    assert "Never drop the cache." in envelope([*turns[:400], ("user", "Never drop the cache."), *turns[400:]])
+
+
+def test_a_long_last_request_leaves_room_for_the_rules():
+    request = "".join(f"Requirement {n}: handle case{n} properly. " for n in range(55))
+    packed = envelope([("user", "Never push."), *work(60), ("user", request), ("assistant", "Starting. " * 100)])
+    assert request in packed
+    assert "Never push." in packed
+
+
+@pytest.mark.parametrize("task", ["continue", "Please keep going", "weiter", "继续"])
+def test_words_that_only_say_to_carry_on_are_not_looked_up(task):
+    old = [("assistant", f"{task} with old{n}") for n in range(30)]
+    assert envelope([*old, *work(100)], task) == envelope([*old, *work(100)])
+
+
+def test_a_large_occurrence_that_just_fits_is_delivered_and_not_named():
+    history = history_of(("user", "Never push."), ("assistant", "A long report. " * 300))
+    receipt = pack(history, budget=pack(history, arm="full").receipt.envelope_bytes).receipt
+    assert (receipt.selected, receipt.pointed_to) == (["1", "2"], [])
+
+
 def test_a_rule_inside_a_long_brief_is_kept():
     brief = " ".join(f"The shop has aisle{n}." for n in range(60)) + " You must never log card numbers."
     assert brief in envelope([("user", brief), *work(200)], budget=8192)
@@ -69,6 +96,8 @@ def test_a_rule_inside_a_long_brief_is_kept():
         ("Always run the dev server on port 8080.", "Actually, use port 9090."),
         ("Always keep sessions in Redis.", "Switch from Redis to Memcached."),
         ("Always indent with tabs.", "Correction: four spaces."),
+        ("Always use port 8080 for the dev server.", "The dev server moves to 9090, ops took the old one."),
+        ("Verwende immer Port 8080 für den Server.", "Der Server läuft künftig auf Port 9090."),
         ("The retry limit must be 3.", "The retry limit must be 5."),
         ("必ずタイムアウトは30秒にしてください。", "訂正です。タイムアウトは60秒にします。"),
     ],
@@ -93,7 +122,9 @@ def test_an_instruction_stays_out_when_its_correction_cannot_fit():
     assert "22" in result.receipt.pointed_to
 
 
-PROPOSAL = "Two ways:\n" + "".join(f"{n}. Way {n}: " + "weighing it up at length. " * 45 + "\n" for n in (1, 2))
+PROPOSAL = (
+    "Two ways:\n" + "".join(f"{n}. Way {n}: " + "weighing it up at length. " * 45 + "\n" for n in (1, 2)) + "Which?"
+)
 
 
 @pytest.mark.parametrize("task", ["yes", "option 2", "はい", None])
@@ -103,11 +134,12 @@ def test_the_last_request_and_the_proposal_that_the_task_answers_are_kept(task):
     assert "How could we speed it up?" in packed
 
 
-def test_the_proposal_is_kept_when_the_session_ended_while_acting_on_it():
+@pytest.mark.parametrize("answer", ["Option 2, please", "I think the later of them is better, so take that one."])
+def test_the_proposal_is_kept_when_the_session_ended_while_acting_on_it(answer):
     acting = [turn for turn in work(40, 1) if turn[0] != "user"]
-    turns = [*work(40), ("assistant", PROPOSAL), ("user", "Option 2, please"), *acting]
+    turns = [*work(40), ("assistant", PROPOSAL), ("user", answer), *acting]
     packed = envelope(turns, budget=8192)
-    assert all(text in packed for text in (PROPOSAL, "Option 2, please", acting[-1][1]))
+    assert all(text in packed for text in (PROPOSAL, answer, acting[-1][1]))
 
 
 @pytest.mark.parametrize("marked", [True, False])
@@ -137,8 +169,8 @@ def test_one_piece_of_information_is_paid_for_once():
     failure = "FAILED test_rounding: expected 1050 cents, got 1049, in the invoice totals of the billing module"
     exact = [("tool_result", failure, None, None, True)] * 30
     nearly = [("tool_result", f"{failure} ({n}.0s)", None, None, True) for n in range(30)]
-    assert envelope([*work(60), *exact], "fix test_rounding", 65536).count(failure) == 1
-    assert envelope([*work(60), *nearly], "fix test_rounding").count(failure) == 1
+    assert envelope([*work(60), *exact, *nearly], "fix test_rounding", 65536).count(failure) == 2
+    assert envelope([*work(60), *exact, *nearly], "fix test_rounding").count(failure) == 1
 
 
 @pytest.mark.parametrize("kind", ["user", "assistant", "tool_result"])

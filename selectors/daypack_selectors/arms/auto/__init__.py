@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from daypack_selectors.arms.auto import weights
 from daypack_selectors.arms.auto.choosing import Choice
-from daypack_selectors.arms.auto.state import POINTER_BYTES, pointers_for, state_of
+from daypack_selectors.arms.auto.state import pointers_for, state_of
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.arms.auto.worth import Worth, worth_for
 from daypack_selectors.history import History
@@ -29,10 +29,11 @@ class Auto:
         worth = worth_for(study, task)
         total = worth.total()
         state = state_of(history, study, task)
-        pointers = pointers_for(study, state, total, room)
-        choice = Choice(study, room, room.bytes - POINTER_BYTES * len(pointers))
+        pointers = pointers_for(study, state, total, worth.best_matches, room)
+        choice = Choice(study, room, pointers)
+        for_rules = min(study.rule_bytes, int(room.bytes * weights.RULES_ROOM))
         for position, pin in state.items():
-            choice.take(position, within=int(room.bytes * pin.share))
+            choice.take(position, within=min(int(room.bytes * pin.share), choice.left - for_rules))
         passed_over = choice.fill(total)
         # What is too old or too large to have been weighed fills any room that is left, newest first.
         unweighed = () if choice.is_full() else (p for p in study.outline.roles if p not in study.outline.excluded)
@@ -47,7 +48,7 @@ class Auto:
             )
             for position in dict.fromkeys((*choice.chosen, *passed_over, *unweighed))
         ]
-        return Ranking(candidates, excluded=study.outline.excluded, rest="budget", pointers=pointers)
+        return Ranking(candidates, excluded=study.outline.excluded, rest="budget", pointers=choice.pointers)
 
 
 def _likely_rules(study: Study, choice: Choice, room: Room) -> set[int]:
@@ -60,9 +61,10 @@ def _likely_rules(study: Study, choice: Choice, room: Room) -> set[int]:
 
 def _why(study: Study, worth: Worth, position: int) -> str:
     role = study.outline.roles[position]
-    in_hand, standing, lookup = [part.get(position, 0) for part in worth]
+    in_hand, standing, lookup = [part.get(position, 0) for part in (worth.in_hand, worth.standing, worth.lookup)]
     if role == "user" and (study.is_firm(position) or standing > max(in_hand, lookup)):
-        return "correction" if study.wordings[position].correcting else "rule"
+        wording = study.wordings[position]
+        return "correction" if wording.correcting else "rule" if wording.firm or wording.soft else _IN_HAND[role]
     if lookup > in_hand:
         return "matches the task"
     return "failed attempt" if position in study.outline.failures else _IN_HAND[role]

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Mapping
 
 from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.state import POINTER_BYTES
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.room import Room
 
@@ -13,27 +14,34 @@ _RUNNERS_UP = 80
 
 
 class Choice:
-    def __init__(self, study: Study, room: Room, left: int) -> None:
+    def __init__(self, study: Study, room: Room, pointers: list[int]) -> None:
         self.chosen: dict[int, None] = {}
         """In the order of choosing."""
-        self._study, self._room, self._left = study, room, left
+        self._study, self._room, self.left = study, room, room.bytes - POINTER_BYTES * len(pointers)
+        self.pointers = list(pointers)
+        """Those that have not been chosen after all."""
         self._said: set[str] = set()
+        self._rules: set[frozenset[str]] = set()
         # Under an item limit a small occurrence uses up a whole place.
         self._least_cost = room.bytes // room.max_items if room.max_items else 0
 
     def take(self, position: int, within: int | None = None) -> bool:
         """Choose it, with what it requires, if they fit."""
-        within = self._left if within is None else min(within, self._left)
         group = self._group(position)
+        freed = POINTER_BYTES * sum(member in self.pointers for member in group)
+        within = freed + (self.left if within is None else min(within, self.left))
         if not all(self._room.fits(member, within) for member in group):
             return False
         cost = sum(map(self._room.cost, group))
         if cost > within:
             return False
-        self._left -= cost
+        self.left += freed - cost
+        self.pointers = [pointer for pointer in self.pointers if pointer not in group]
         for member in group:
             self.chosen[member] = None
             self._said |= self._study.index.terms(member)
+            if self._study.is_firm(member):
+                self._rules.add(self._study.index.terms(member))
         return True
 
     def fill(self, worth: Mapping[int, float]) -> list[int]:
@@ -46,7 +54,7 @@ class Choice:
             position = -heapq.heappop(queue)[1]
             if position in self.chosen:
                 continue
-            if sizes[position] + _SHORTEST_HEADER > self._left:
+            if sizes[position] + _SHORTEST_HEADER > self.left and position not in self.pointers:
                 passed_over.append(position)
                 continue
             # Choosing makes the others worth less, so only the best needs its figure brought up to date.
@@ -60,7 +68,7 @@ class Choice:
         return [position for position in passed_over if position not in self.chosen][:_RUNNERS_UP]
 
     def is_full(self) -> bool:
-        return self._left < _SCRAP
+        return self.left < _SCRAP
 
     def _group(self, position: int) -> list[int]:
         return sorted([member for member in self._study.group(position) if member not in self.chosen])
@@ -72,4 +80,4 @@ class Choice:
         terms = self._study.index.terms(position)
         new = (len(terms - self._said) + 0.1) / (len(terms) + 0.1)
         # The user's own statement of a rule counts even where the assistant has said it back.
-        return max(new, 0.3) if self._study.is_firm(position) else new
+        return max(new, 0.3) if self._study.is_firm(position) and terms not in self._rules else new

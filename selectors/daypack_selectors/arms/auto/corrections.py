@@ -17,7 +17,7 @@ from daypack_selectors.history import History
 from daypack_selectors.terms import terms
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_SHORT_MESSAGE = 400
+_SHORT_MESSAGE, _LONG_MESSAGE = 400, 1200
 _RARE = 4
 """A term in at most this many of the user's messages names a subject."""
 _COMMON = 40
@@ -39,13 +39,16 @@ class Corrections:
         text, wording = self._occurrences[position].text, self._wordings[position]
         short = len(text) <= _SHORT_MESSAGE
         said = self._index.terms(position) if short else _lead(text, wording)
-        if wording.correcting:
+        if wording.retracting:
             found = self._nearest_in_subject(position, said)
         else:
-            found = self._restated(position, said, revises(text[:_SHORT_MESSAGE]), short)
+            found = self._restated(position, said, wording.correcting or revises(text[:_SHORT_MESSAGE]))
+        found += self._rules_touched(position, len(text))
         # "No, the other one" shares no word with what it corrects.
-        if (short and objects(text)) or (wording.correcting and not found):
-            found += exchange_before if found or not short else [*exchange_before, *self._last_rule(position)]
+        if wording.retracting and not found:
+            found = [*exchange_before, *self._rules[: bisect_left(self._rules, position)][-1:]]
+        elif short and (objects(text) or (wording.correcting and not found)):
+            found += [p for p in exchange_before if objects(text) or not self._corrects(p)]
         echoes = [echo for earlier in found if earlier in self._wordings for echo in self._echoes(earlier, position)]
         return list(dict.fromkeys(found + echoes))
 
@@ -58,20 +61,24 @@ class Corrections:
         ranked = sorted(shared, key=lambda earlier: (-shared[earlier], -earlier))[:_MOST_TARGETS]
         return [earlier for earlier in ranked if shared[earlier] >= shared[ranked[0]] / 2]
 
-    def _restated(self, position: int, said: frozenset[str], revising: bool, short: bool) -> list[int]:
-        subjects = (self._said_in[term] for term in said if len(self._said_in[term]) <= _RARE)
-        shared = Counter(earlier for holders in subjects for earlier in holders if earlier < position)
-        found = []
-        for earlier, count in sorted(shared.items()):
-            likeness = count / sqrt(len(said) * len(self._index.terms(earlier)))
-            bar = 0.45 if not revising else 0.2 if short and self._wordings[earlier].firm else 0.3
-            found += [earlier] if likeness >= bar else []
-        return found
+    def _restated(self, position: int, said: frozenset[str], revising: bool) -> list[int]:
+        bar = 0.25 if revising else 0.45
+        shared = self._shared_subjects(position, said).items()
+        return [p for p, count in shared if count >= bar * sqrt(len(said) * len(self._index.terms(p)))]
 
-    def _last_rule(self, position: int) -> list[int]:
-        """Only an outright retraction can be meant for a rule that it does not name."""
-        before = bisect_left(self._rules, position) if self._wordings[position].firm else 0
-        return self._rules[:before][-1:]
+    def _rules_touched(self, position: int, length: int) -> list[int]:
+        """Whatever comes back to a rule's subject may change it. The longer it is, the surer that must be."""
+        least = 1 if length <= _SHORT_MESSAGE / 2 else 2
+        shared = self._shared_subjects(position, self._index.terms(position)) if length <= _LONG_MESSAGE else {}
+        rules = (p for p, count in shared.items() if count >= least and self._wordings[p].firm)
+        return [rule for rule in rules if shared[rule] >= 0.15 * least * len(self._index.terms(rule))]
+
+    def _shared_subjects(self, position: int, said: frozenset[str]) -> dict[int, int]:
+        subjects = (self._said_in[term] for term in said if len(self._said_in[term]) <= _RARE)
+        return Counter(sorted(earlier for holders in subjects for earlier in holders if earlier < position))
+
+    def _corrects(self, position: int) -> bool:
+        return position in self._wordings and self._wordings[position].correcting
 
     def _echoes(self, instruction: int, correction: int) -> Iterator[int]:
         """Where the agent said the instruction back before it was corrected."""
@@ -86,9 +93,6 @@ class Corrections:
 def _lead(text: str, wording: Wording) -> frozenset[str]:
     """Of a long message, the terms of each sentence that corrects and the one after it, or else of the first."""
     sentences = _SENTENCE_END.split(text[:20_000], maxsplit=0 if wording.correcting else 1)
-    found = [" ".join(sentences[n : n + 2]) for n, one in enumerate(sentences) if wording.correcting and _corrects(one)]
-    return frozenset(terms(" ".join(passage[:_SHORT_MESSAGE] for passage in found or sentences[:1])))
-
-
-def _corrects(sentence: str) -> bool:
-    return wording_of(sentence).correcting
+    starts = [n for n, sentence in enumerate(sentences) if wording.correcting and wording_of(sentence).correcting]
+    passages = [" ".join(sentences[n : n + 2]) for n in starts] or sentences[:1]
+    return frozenset(terms(" ".join(passage[:_SHORT_MESSAGE] for passage in passages)))

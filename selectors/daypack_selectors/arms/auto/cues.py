@@ -6,6 +6,8 @@ from typing import NamedTuple
 from daypack_selectors.terms import terms
 
 _WORD = re.compile(r"\w+")
+_CLAUSE = re.compile(r"(?:^|[.!?:;,\n]|please )[^\w.!?:;,\n]*+(\w[^.!?:;,\n]{0,24})", re.IGNORECASE)
+_OPTION = re.compile(r"^\W{0,4}(?:2|B|Option 2)\W", re.MULTILINE | re.IGNORECASE)
 _LONGEST_READ = 20_000
 
 
@@ -17,6 +19,9 @@ class _Cues:
         for cue in spaced.split(","):
             self._phrases.setdefault(cue.split()[0], []).append(cue.split())
         self._fragments = unspaced.split()
+
+    def starts(self, words: list[str]) -> bool:
+        return bool(words) and any(words[: len(cue)] == cue for cue in self._phrases.get(words[0], ()))
 
     def count(self, text: str, words: list[str]) -> int:
         found = 0 if text.isascii() else sum(map(text.count, self._fragments))
@@ -31,6 +36,7 @@ _FIRM = _Cues(
     every time, whenever, at all times, rule, rules, constraint, constraints, forbidden, not allowed, mandatory,
     off limits, remember to, remember that, keep in mind, for the rest of, dont touch, dont modify, dont change,
     dont edit, dont commit, dont push, dont use, dont add, only use, use only, no new, non negotiable,
+    in this repo, in this project, in this codebase, ask me before, from here on, aldrig, jangan,
     nie, niemals, immer, ab jetzt, ab sofort, auf keinen fall, darf nicht, darfst, regel, verboten,
     jamais, toujours, désormais, interdit, règle, nunca, siempre, jamás, de ahora en adelante, regla, prohibido,
     sempre, regra, proibido, mai, regola, nooit, altijd, nigdy, zawsze, asla, her zaman, không bao giờ, luôn,
@@ -57,8 +63,8 @@ _REPLACING = _Cues(
     "ではなく じゃなく 代わりに 改成 改为 改用 而不是 대신 아니라",
 )
 _REVISING = _Cues(
-    """no, not, dont, actually, rather, switch, change, changed, revert, undo, update, anymore, now, replace, drop,
-    make that, make it, nicht, pas, não, non, не""",
+    """no, not, dont, actually, rather, switch, change, changed, revert, undo, update, anymore, now,
+    replace, drop, dropping, move, moves, sorry, make that, make it, nicht, pas, não, non, не""",
     "変更 改 换 변경",
 )
 _OBJECTING = _Cues(
@@ -78,6 +84,9 @@ _TROUBLE = _Cues(
     falló, falhou, erro, ошибка""",
     "エラー 失敗 できません 错误 失败 无法 不行 오류 실패",
 )
+_CARRYING_ON = """yes yeah yep ok okay sure please thanks continue proceed resume carry keep going go ahead left off
+    weiter weitermachen mach bitte oui continuez sigue continúa continua por favor продолжай продолжить да
+    继续 好的 続けてください 続けて お願いします はい 계속 계속해 주세요"""
 
 
 class Wording(NamedTuple):
@@ -87,6 +96,9 @@ class Wording(NamedTuple):
     """Standing rules and outright retractions."""
     soft: int
     correcting: bool
+    retracting: bool
+    orders: bool
+    """A firm cue opens a sentence: "Never push", not "It never worked"."""
 
 
 def wording_of(text: str) -> Wording:
@@ -94,7 +106,9 @@ def wording_of(text: str) -> Wording:
     words = _words(text)
     retracting = _RETRACTING.count(text, words) > 0 or _opens_with(_SECOND_THOUGHT, text)
     replacing = _REPLACING.count(text, words) > 0
-    return Wording(_FIRM.count(text, words) + retracting, _SOFT.count(text, words) + replacing, retracting or replacing)
+    firm = _FIRM.count(text, words)
+    orders = firm > 0 and any(_FIRM.starts(_words(clause)) for clause in _CLAUSE.findall(text))
+    return Wording(firm + retracting, _SOFT.count(text, words), retracting or replacing, retracting, orders)
 
 
 def tells_of_trouble(text: str) -> bool:
@@ -116,6 +130,16 @@ def objects(text: str) -> bool:
 def answers(text: str) -> bool:
     """It leans on a proposal that it does not repeat."""
     return is_terse(text) or (len(text) <= 80 and _opens_with(_AGREEING, text))
+
+
+def offers(text: str) -> bool:
+    """It ends with a question, or lists ways to choose from."""
+    return any(mark in text[-200:] for mark in "?？") and (len(text) < 600 or _OPTION.search(text) is not None)
+
+
+def subject_of(task: str) -> set[str]:
+    """The task's terms, less those that only say to carry on."""
+    return set(terms(task)).difference(terms(_CARRYING_ON))
 
 
 def is_terse(text: str) -> bool:

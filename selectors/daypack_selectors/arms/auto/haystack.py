@@ -24,8 +24,8 @@ class Haystack:
 
     def holding(self, term: str) -> list[int]:
         """The first few positions whose text holds `term`."""
-        # The stemmer turns a final y into i.
-        needle, start = term.removesuffix("i").encode(), 0
+        # A stem's last e or i may not be in the word: "stage" stands for "staging", and "retri" for "retry".
+        needle, start = (term[:-1] if term[-1] in "ei" and len(term) > 4 else term).encode(), 0
         hits: list[int] = []
         while len(hits) < _MOST_HITS and (found := stringzilla.find(self._bytes, needle, start)) >= 0:
             number = bisect_right(self._ends, found)

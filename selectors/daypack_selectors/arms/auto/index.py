@@ -21,6 +21,7 @@ _LARGEST_TOOL_TEXT = 2000
 _READ_CHARACTERS = 8000
 _SCANNED_TERMS, _COMMON = 32, 20
 _SATURATION, _LENGTH_BIAS = 1.2, 0.75
+_LONGEST_RELATIVE = 4
 
 
 class Index:
@@ -53,8 +54,8 @@ class Index:
     def rarity(self, holders: int) -> float:
         return math.log(1 + (max(len(self.positions) - holders, 0) + 0.5) / (holders + 0.5))
 
-    def scores(self, task: str) -> dict[int, float]:
-        wanted = sorted(set(terms(task)), key=lambda term: (len(self.postings.get(term, ())), -len(term), term))
+    def scores(self, subject: set[str]) -> dict[int, float]:
+        wanted = sorted(subject, key=lambda term: (len(self.postings.get(term, ())), -len(term), term))
         telling = [term for term in wanted if len(term.encode()) > 3][:_SCANNED_TERMS]
         scores: dict[int, float] = defaultdict(float)
         for term in wanted:
@@ -69,7 +70,8 @@ class Index:
         return dict(scores)
 
     def _boost(self, length: float) -> float:
-        return (1 + _SATURATION) / (1 + _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * length / self._mean_length))
+        relative = min(length / self._mean_length, _LONGEST_RELATIVE)
+        return (1 + _SATURATION) / (1 + _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * relative))
 
 
 def _indexed(history: History, outline: Outline, favoured: Iterable[int]) -> list[int]:

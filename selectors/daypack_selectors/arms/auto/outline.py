@@ -1,5 +1,6 @@
 """The shape of a conversation: what part each occurrence plays, and how far back it lies."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import islice
@@ -23,7 +24,9 @@ _ROLES: dict[Kind, Role] = {
 }
 # A pasted log does not push what came before it far away, and a tool call hardly does.
 _MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
-_MOST_READ_RESULTS = 3000
+_MOST_READ_RESULTS = 2000
+_SHORT = 1000
+_TIMING = re.compile(r"[0-9][0-9.]{0,12}+(?: ?m?s\b|:\d\d:[\d.]+)")
 
 
 @dataclass
@@ -100,15 +103,21 @@ def _pair_tools(history: History, outline: Outline) -> None:
     if not outline.failures:
         # The source may have no way to mark them.
         results = islice((p for p, role in outline.roles.items() if role == "result"), _MOST_READ_RESULTS)
-        outline.failures = {p for p in results if tells_of_trouble(history.occurrences[p].text[:80])}
+        outline.failures = {p for p in results if _reads_as_error(history.occurrences[p].text)}
     outline.error_of = {outline.call_of[p]: p for p in sorted(outline.failures) if p in outline.call_of}
     outline.failures.update(outline.error_of)
+
+
+def _reads_as_error(result: str) -> bool:
+    return tells_of_trouble(result[:80]) or tells_of_trouble(result[-200:].rstrip().rpartition("\n")[2][:30])
 
 
 def _exclude(history: History, outline: Outline) -> None:
     seen: dict[Kind, set[str]] = defaultdict(set)
     for position in outline.roles:
         ref, kind, text, _, _, _, _ = history.occurrences[position]
+        if outline.steps[position] < _MOST_READ_RESULTS and len(text) < _SHORT and kind == "tool_result":
+            text = _TIMING.sub("#", text)
         if not text or text.isspace():
             outline.excluded[position] = "arm"
         elif ref in history.held:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from daypack_selectors.arms.auto import weights
-from daypack_selectors.arms.auto.cues import answers
+from daypack_selectors.arms.auto.cues import answers, offers
 from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.history import History
 from daypack_selectors.room import Room
@@ -12,6 +12,7 @@ from daypack_selectors.room import Room
 POINTER_BYTES = 50
 _MOST_POINTERS = 3
 _MOST_SESSIONS = 4
+_SLIGHT = 60
 
 
 class Pin(NamedTuple):
@@ -30,23 +31,37 @@ def state_of(history: History, study: Study, task: str) -> dict[int, Pin]:
     return pins
 
 
-def pointers_for(study: Study, state: Mapping[int, Pin], worth: Mapping[int, float], room: Room) -> list[int]:
+def pointers_for(
+    study: Study, state: Mapping[int, Pin], worth: Mapping[int, float], matches: list[int], room: Room
+) -> list[int]:
     first = [position for position, pin in state.items() if study.sizes[position] > room.bytes * pin.share]
     summary = study.outline.latest("summary")
     summaries = [] if summary is None or summary in study.outline.excluded else [summary]
     valuable = sorted((p for p, value in worth.items() if value >= weights.POINTER), key=lambda p: -worth[p])
-    large = [position for position in valuable[:20] + summaries if study.sizes[position] > room.bytes // 2]
-    return list(dict.fromkeys(first + large))[: min(_MOST_POINTERS, room.bytes // (5 * POINTER_BYTES))]
+    large = [position for position in valuable + summaries if study.sizes[position] > room.bytes // 2]
+    matching = [position for position in matches if study.sizes[position] > room.bytes][:2]
+    return list(dict.fromkeys(first + large + matching))[: min(_MOST_POINTERS, room.bytes // (5 * POINTER_BYTES))]
 
 
 def _wanted(history: History, study: Study, task: str, end: int) -> Iterator[tuple[int | None, str, float]]:
     latest = study.outline.latest
     request = latest("user", before=end)
-    stands = latest("reply", "narration", before=end)
     if answers(task):
-        yield stands, "where the work stands", 0.85
-    yield request, "the last request", 0.4
+        yield from ((position, "where the work stands", 0.9) for position in _last_words(history, study, end))
+    yield request, "the last request", 0.7
     yield latest("note", before=end), "the latest note", 0.5
-    yield stands, "where the work stands", 0.5
-    if request is not None and answers(history.occurrences[request].text):
-        yield latest("reply", before=request), "what the last request answers", 0.5
+    yield latest("reply", "narration", before=end), "where the work stands", 0.5
+    if request is not None:
+        for position in _last_words(history, study, request):
+            if answers(history.occurrences[request].text) or offers(history.occurrences[position].text):
+                yield position, "what the last request answers", 0.75
+
+
+def _last_words(history: History, study: Study, before: int) -> list[int]:
+    """The assistant's last message, and the one before it too if that is only a "Let me know"."""
+    last = study.outline.latest("reply", "narration", before=before)
+    if last is None:
+        return []
+    earlier = study.outline.latest("user", "narration", before=last)
+    is_slight = len(history.occurrences[last].text) < _SLIGHT
+    return [last, earlier] if is_slight and earlier is not None and earlier not in study.wordings else [last]

@@ -2,24 +2,24 @@
 
 # Fitted by benchmarks/fit_auto.py. An occurrence's share of the work in hand is exp(sum of weight * signal).
 FITTED = {
-    "user": 1.09,
-    "reply": 0.15,
-    "narration": -0.86,
-    "result": -0.8,
-    "summary": 0.19,
-    "distance": -1.05,
-    "tool_age": -0.18,
-    "length": -0.06,
-    "user_length": -0.79,
-    "user_distance": 0.23,
-    "question": -0.86,
-    "topic": 0.9,
-    "acted_on": 1.15,
-    "names": 0.46,
-    "work": 0.35,
-    "failure": 1.94,
-    "action": 0.79,
-    "match": 0.27,
+    "user": 1.26,
+    "reply": -0.18,
+    "narration": -0.7,
+    "result": -0.87,
+    "summary": 0.36,
+    "distance": -1.09,
+    "tool_age": -0.13,
+    "length": -0.02,
+    "user_length": -0.86,
+    "user_distance": 0.05,
+    "question": -0.36,
+    "topic": 0.88,
+    "acted_on": 0.95,
+    "names": 0.38,
+    "work": 0.41,
+    "failure": 1.89,
+    "action": 0.53,
+    "match": 0.44,
 }
 
 # The rest are set by judgement, on the scale where the work in hand is worth 1 in all.
@@ -29,6 +29,10 @@ SOFT_RULE = 0.003
 """Each "don't" or "only"."""
 ALL_RULES = 1.0
 """The most that rules are worth together, so that a thousand of them leave room for the work."""
+STATEMENT, ALL_STATEMENTS = 0.015, 0.04
+"""A message of the user's that is unlike their others, and the most that all such are worth."""
+OPENING = 0.005
+"""The user's first message."""
 NOTE = 0.05
 """An earlier note; the latest is taken first."""
 
@@ -43,6 +47,8 @@ LOOKUP_SHARPNESS = 3
 NEIGHBOURS = {1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25}
 """The part of a message's match that passes to the messages after and before it."""
 
+RULES_ROOM = 0.2
+"""The part of the room that the present state leaves free for rules, if there are that many."""
 FRAGMENT = 50
 """Bytes added to each cost: its header, and something for being one more scrap to read."""
 POINTER = 0.03

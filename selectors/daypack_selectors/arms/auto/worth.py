@@ -6,7 +6,7 @@ from math import exp, log1p
 from typing import NamedTuple
 
 from daypack_selectors.arms.auto import weights
-from daypack_selectors.arms.auto.cues import asks
+from daypack_selectors.arms.auto.cues import asks, subject_of
 from daypack_selectors.arms.auto.study import Study
 
 _RECENT = 3000
@@ -24,6 +24,7 @@ class Worth(NamedTuple):
     """It holds a rule, a correction or a note."""
     lookup: dict[int, float]
     """The task asks about it."""
+    best_matches: list[int]
 
     def total(self) -> dict[int, float]:
         total = dict(self.in_hand)
@@ -34,7 +35,7 @@ class Worth(NamedTuple):
 
 
 def worth_for(study: Study, task: str) -> Worth:
-    scores = study.index.scores(task)
+    scores = study.index.scores(subject_of(task))
     best = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_BEST_MATCHES]
     matches = match_signals(study, scores)
     in_hand = study.in_hand | {p: study.weigh(p) for p in best if p not in study.in_hand}
@@ -43,7 +44,8 @@ def worth_for(study: Study, task: str) -> Worth:
             in_hand[position] *= exp(weights.FITTED["match"] * match)
     whole = sum(in_hand.values())
     in_hand = {position: worth / whole for position, worth in in_hand.items()}
-    return Worth(in_hand, study.standing, _lookup(study, task, scores, best))
+    strong = [p for p in best[:5] if scores[p] >= max(_WEAK_SCORE, scores[best[0]] / 2)]
+    return Worth(in_hand, study.standing, _lookup(study, task, scores, best), strong)
 
 
 def match_signals(study: Study, scores: dict[int, float]) -> dict[int, float]:
