@@ -10,6 +10,7 @@ from daypack_selectors.envelope import Layout
 from daypack_selectors.fitting import Fit, fit
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
+from daypack_selectors.outgoing import outgoing
 from daypack_selectors.ranking import Arm, Ranking
 from daypack_selectors.receipt import Fallback, Receipt
 from daypack_selectors.refusal import Refusal
@@ -65,7 +66,7 @@ def pack_with(
     """As `pack`, for a caller that has configured the arm itself."""
     ledger = Ledger(list(history.prefetch))
     opened = Receipt(
-        arm=name,
+        arm=outgoing(name[:80]).text,
         outcome="refused",
         budget_bytes=budget,
         occurrences=len(history.occurrences),

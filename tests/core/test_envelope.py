@@ -66,6 +66,7 @@ def test_talk_of_an_envelope_is_not_an_envelope():
         ({"budget": -1}, "budget_too_small", "-1"),
         ({"budget": 2**40}, "too_large", "limit"),
         ({"arm": "best"}, "unknown_arm", "keyword"),
+        ({"arm": "\udcff"}, "unknown_arm", "no arm"),
         ({"fallback": "best"}, "unknown_arm", "best"),
         ({"max_items": 0}, "invalid_request", "at least 1"),
         ({"task": "x" * (2**20 + 1)}, "too_large", "task"),
@@ -76,6 +77,7 @@ def test_bad_settings_are_refused_with_their_cause(settings, reason, named):
         pack(history_of(("user", "hello")), **settings)
     assert refused.value.reason == reason
     assert named in refused.value.detail
+    assert refused.value.receipt.model_dump_json()
 
 
 def test_a_call_that_failed_is_marked_and_stays_marked_in_the_next_envelope():
