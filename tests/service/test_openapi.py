@@ -15,6 +15,11 @@ def test_the_page_needs_nothing_from_the_internet(local):
         assert address.startswith("/") and local.get(address).status_code == 200
 
 
+def test_the_document_explains_the_fields_of_a_grant(local):
+    fields = ok(local.get("/openapi.json"))["components"]["schemas"]["Grant"]["properties"]
+    assert all(field["description"] for field in fields.values())
+
+
 def test_the_examples_succeed(local):
     def examples(described):
         named = [example["value"] for example in described.get("examples", {}).values()]

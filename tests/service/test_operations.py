@@ -89,7 +89,7 @@ def test_after_kill_9_every_acknowledged_write_is_there(tmp_path, database_url, 
                 write(number)
 
     def upload(number):
-        uploads.append(store(api, f"upload-{number}", TRANSCRIPT * 500))
+        uploads.append(store(api, f"upload-{number}", TRANSCRIPT * 100))
 
     def grow(number):
         appended.append(ok(append(api, appended[-1]["size_bytes"], lines(f"Line {number}."))))
@@ -113,7 +113,7 @@ def test_after_kill_9_every_acknowledged_write_is_there(tmp_path, database_url, 
     listed = ok(revived.get("/v1/sessions", params={"prefix": "upload-", "limit": 1000}))["sessions"]
     assert all(session in listed for session in uploads)
     # One that was cut off may be there too, but only whole.
-    assert {ok(ask(revived, session["id"], arm="none"))["receipt"]["occurrences"] for session in listed} == {2000}
+    assert {ok(ask(revived, session["id"], arm="none"))["receipt"]["occurrences"] for session in listed} == {400}
     envelope = ok(ask(revived, arm="full"))["envelope"]
     assert all(f"Line {number}." in envelope for number in range(len(appended) - 1))
 

@@ -87,12 +87,29 @@ def test_a_refusal_is_replayed_only_if_it_was_paid_for(api, demo, selector):
     assert (refusal(again), again.content, selector.calls) == ((502, "invalid_answer"), paid.content, 2)
 
 
+def test_a_key_stays_held_while_its_selector_is_slow(api, demo, selector, database_url, monkeypatch):
+    def held():
+        with database.reading() as connection:
+            return replays.find(connection, replays.Key("admin", "k"))
+
+    monkeypatch.setattr("daypack.api.idempotency._RENEW_SECONDS", 0.02)
+    selector.may_answer.clear()
+    with ThreadPoolExecutor() as pool, closing(Database(database_url)) as database:
+        slow = pool.submit(ask_selector, api, KEY)
+        eventually(lambda: selector.calls)
+        monkeypatch.setattr("daypack.store.replays.now", lambda: now() + 10 * replays.LEASE)
+        eventually(held)
+        selector.may_answer.set()
+        assert slow.result().content == ask_selector(api, KEY).content
+    assert selector.calls == 1
+
+
 def test_a_key_is_free_again_when_its_holder_died_or_a_day_has_passed(api, demo, database_url, monkeypatch):
     with closing(Database(database_url)) as database, database.writing() as connection:
         assert replays.claim(connection, replays.Key("admin", "k"), "another body", None, frozenset())
     assert refusal(ask(api, "demo", KEY)) == (409, "conflict")
     ids = []
-    for hours in (1, 2, 26):
-        monkeypatch.setattr("daypack.store.replays.now", lambda hours=hours: now() + timedelta(hours=hours))
+    for later in (timedelta(seconds=16), timedelta(hours=2), timedelta(hours=26)):
+        monkeypatch.setattr("daypack.store.replays.now", lambda later=later: now() + later)
         ids.append(ok(ask(api, "demo", KEY))["receipt"]["id"])
     assert ids[0] == ids[1] != ids[2]

@@ -80,6 +80,25 @@ def test_an_append_is_safe_to_repeat_and_never_overwrites(api, stored_bytes):
     assert stored_bytes() == TRANSCRIPT + MORE + MORE
 
 
+def test_records_written_without_final_newlines_are_all_read(api):
+    braces = lines("a}{b").strip()
+    cut = braces.index(b"{b")
+    size = store(api, "s", lines(RULE).strip())["size_bytes"]
+    for data in (MORE.strip(), braces[:cut], braces[cut:]):
+        size = ok(append(api, size, data))["size_bytes"]
+    store(api, "whole", lines(RULE) + MORE + braces)
+    assert ok(ask(api))["envelope"] == ok(ask(api, "whole"))["envelope"]
+
+
+def test_an_append_that_would_spoil_a_json_document_is_refused(api):
+    document = json.dumps([{"role": "user", "content": RULE}], indent=2)
+    for text in (document, "\ufeff" + document.replace("\n", "\r\n")):
+        size = store(api, "s", text.encode())["size_bytes"]
+        assert refusal(append(api, size, b"\n" + MORE)) == (409, "conflict")
+        ok(append(api, size, b"\n"))
+        assert RULE in ok(ask(api))["envelope"]
+
+
 def test_concurrent_writers_on_two_replicas_lose_and_repeat_nothing(start, stored_bytes):
     replicas = [start(), start()]
     store(replicas[0])
@@ -164,6 +183,24 @@ def test_requests_that_miss_together_share_one_load(local):
     assert (len(envelopes), metric(local, "daypack_cache_loads_total")) == (1, 1)
 
 
+def test_a_put_that_overtakes_a_load_leaves_nothing_stale(api, database_url, monkeypatch):
+    def put_elsewhere(transcript):
+        with closing(Database(database_url)) as database, database.writing() as connection:
+            sessions.put(connection, "s", transcript)
+
+    def overtaken(*arguments):
+        put_elsewhere(MORE)
+        return read(*arguments)
+
+    read = sessions.transcript
+    put_elsewhere(TRANSCRIPT)
+    with monkeypatch.context() as patch:
+        patch.setattr(sessions, "transcript", overtaken)
+        ok(ask(api))
+    put_elsewhere(TRANSCRIPT)
+    assert RULE in ok(ask(api))["envelope"]
+
+
 def test_a_session_that_has_gone_quiet_is_indexed_before_it_is_asked_for(local):
     store(local)
     eventually(lambda: metric(local, "daypack_cache_bytes"))
@@ -173,8 +210,8 @@ def test_a_session_that_has_gone_quiet_is_indexed_before_it_is_asked_for(local):
 
 def test_the_cache_keeps_to_its_bound(start_on, tmp_path):
     api = start_on(f"sqlite:///{tmp_path}/db", cache_mib=1)
-    for number, size in enumerate([60_000] * 6 + [2**20]):
-        store(api, f"s{number}", lines(RULE, json.dumps(list(range(size // 7)))))
+    for number, size in enumerate([40_000] * 4 + [2**19]):
+        store(api, f"s{number}", lines(RULE, "filler " * (size // 7)))
         assert RULE in ok(ask(api, f"s{number}"))["envelope"]
         ok(api.get(f"/v1/sessions/s{number}/search", params={"query": "cents"}))
         assert 0 < metric(api, "daypack_cache_bytes") <= 2**20

@@ -13,6 +13,7 @@ from sqlalchemy import create_engine
 
 from daypack import Refusal
 from daypack.api.settings import Settings
+from daypack.store import sessions
 from daypack.store.database import Database
 from daypack.store.schema import metadata
 from tests.postgres import free_port
@@ -48,6 +49,15 @@ def test_a_version_1_database_opens_with_all_that_it_held(start, database_url):
     ok(append(api, ok(api.get("/v1/sessions/shop-1"))["size_bytes"], lines("More."), "shop-1"))
 
 
+def test_a_write_that_fails_leaves_nothing(database_url):
+    with closing(Database(database_url)) as database:
+        with pytest.raises(Refusal, match="no session"), database.writing() as connection:
+            sessions.put(connection, "s", lines(RULE))
+            sessions.remove(connection, "absent")
+        with database.reading() as connection:
+            assert sessions.listed(connection, None, "", "", 1) == []
+
+
 def test_a_database_of_a_later_release_is_refused(database_url):
     with closing(Database(database_url)) as database, database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '999'")
@@ -59,6 +69,11 @@ def test_by_default_the_database_is_a_private_file_in_the_data_folder(home):
     Database(Settings().database_url).close()
     [file] = home.rglob("daypack/service.db")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_tilde_in_the_url_is_the_home_folder(home):
+    Database("sqlite:///~/team.db").close()
+    assert (home / "team.db").exists()
 
 
 def test_a_database_that_cannot_be_used_is_refused_without_its_password(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -50,11 +51,13 @@ def create_app(service: Service, *, on_loopback: bool) -> FastAPI:
     for routes in (envelopes, sessions, receipts, admin, operations):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service, on_loopback=on_loopback)
-    _describe_gate(app.openapi())
+    describe_routes = app.openapi
+    # FastAPI's way to extend the document. It is built when first asked for.
+    app.openapi = cache(lambda: _with_gate(describe_routes()))  # type: ignore[method-assign]
     return app
 
 
-def _describe_gate(schema: dict[str, Any]) -> None:
+def _with_gate(schema: dict[str, Any]) -> dict[str, Any]:
     """What the gate adds to every route, which FastAPI cannot see."""
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"token": []}, {}]
@@ -62,6 +65,7 @@ def _describe_gate(schema: dict[str, Any]) -> None:
         for operation in path.values():
             refusal = operation["responses"]["default"]
             refusal["content"] = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return schema
 
 
 async def _refuse_route(request: Request, error: HTTPException) -> NoReturn:

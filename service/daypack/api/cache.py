@@ -14,6 +14,7 @@ from daypack.sources.reading import read_bytes
 from daypack.store import quarantines, sessions
 from daypack.store.database import Database
 from daypack.store.quarantines import Mark
+from daypack.store.records import Session
 from daypack_selectors.history import History
 from daypack_selectors.packer import DEFAULT_ARM, pack
 
@@ -25,8 +26,8 @@ _INDEX_EVERY_WORD = (SEARCH_ARM, "overlap")
 class Version(NamedTuple):
     """A session as the database describes it now. Every request reads this afresh, so the cache is never stale."""
 
-    session_id: str
-    revision: str
+    session: Session
+    """With its time: a load may see a later write, and must not serve a return to the earlier bytes."""
     hidden: frozenset[Mark]
 
 
@@ -56,7 +57,7 @@ class HistoryCache:
 
     def forget(self, session_id: str) -> None:
         with self._guard:
-            for key in [key for key in self._entries if key[0].session_id == session_id]:
+            for key in [key for key in self._entries if key[0].session.id == session_id]:
                 del self._entries[key]
 
     def read(self, session_id: str) -> History:
@@ -68,8 +69,8 @@ class HistoryCache:
     def _load(self, version: Version, arm: str) -> _Entry:
         if arm == DEFAULT_ARM:
             self._metrics.cache_loads.inc()
-            self.forget(version.session_id)
-            whole = self.read(version.session_id)
+            self.forget(version.session.id)
+            whole = self.read(version.session.id)
             history = quarantines.visible(whole, version.hidden)
             quarantined = len(whole.occurrences) - len(history.occurrences)
         else:

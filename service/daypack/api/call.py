@@ -71,7 +71,7 @@ class Call:
     def readable(self, session_id: str) -> Version:
         with self.service.database.reading() as connection:
             hidden = self.enter(connection, session_id, "read")
-            return Version(session_id, sessions.get(connection, session_id).revision, hidden)
+            return Version(sessions.get(connection, session_id), hidden)
 
     @contextmanager
     def recording(self, receipt: Receipt) -> Iterator[Connection]:

@@ -12,7 +12,7 @@ from daypack.store.records import MAX_REQUEST_BYTES
 from daypack_selectors.refusal import Refusal
 
 _MAX_HELD_BYTES = 4 * MAX_REQUEST_BYTES
-_SMALL_BYTES = 2**16
+SMALL_BYTES = 2**16
 """A body of this size is let in however many bytes the uploads hold."""
 _SILENCE_SECONDS = 30
 
@@ -40,7 +40,7 @@ class Capacity:
             received += size
             self._held_bytes += size
             _check_size(received)
-            if received > _SMALL_BYTES and self._held_bytes > _MAX_HELD_BYTES:
+            if received > SMALL_BYTES and self._held_bytes > _MAX_HELD_BYTES:
                 raise Refusal("overloaded", "The service is receiving too many large requests. Try again shortly.")
             return message
 

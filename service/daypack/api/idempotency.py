@@ -1,8 +1,10 @@
 """A request that repeats its `Idempotency-Key` gets the first answer, unless a quarantine has come between."""
 
 import hashlib
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from starlette.responses import Response
 
@@ -11,6 +13,7 @@ from daypack.api.call import Call
 from daypack.api.problems import problem, receipt_of, respond
 from daypack.api.selection import EnvelopeRequest, Source, load, select
 from daypack.store import replays
+from daypack.store.database import Database
 from daypack.store.records import Packed, StoredReceipt
 from daypack.store.replays import Answer, Key
 from daypack_selectors.envelope import parse
@@ -21,6 +24,7 @@ from daypack_selectors.refusal import Refusal
 
 _WAIT_SECONDS = 60
 _POLL_SECONDS = 0.05
+_RENEW_SECONDS = replays.LEASE.total_seconds() / 5
 _WITHDRAWN = "The history was quarantined after the first answer under this key. Ask again with a new key."
 
 
@@ -35,7 +39,8 @@ def select_once(call: Call, request: EnvelopeRequest, stored: Version | None, ke
             with database.writing() as connection:
                 claimed = replays.claim(connection, key, digest, call.session_id, hidden)
             if claimed:
-                return respond(_first_answer(call, request, stored, key))
+                with _renewing(database, key):
+                    return respond(_first_answer(call, request, stored, key))
         elif first.request_sha256 != digest:
             raise Refusal("conflict", "This Idempotency-Key was used with another body.")
         elif first.answer:
@@ -46,6 +51,23 @@ def select_once(call: Call, request: EnvelopeRequest, stored: Version | None, ke
             return respond(first.answer, {"Idempotent-Replayed": "true"})
         time.sleep(_POLL_SECONDS)
     raise Refusal("conflict", "The first request with this Idempotency-Key has not been answered yet.")
+
+
+@contextmanager
+def _renewing(database: Database, key: Key) -> Iterator[None]:
+    """Keep the claim alive, however long a selector takes."""
+    answered = threading.Event()
+
+    def renew() -> None:
+        while not answered.wait(_RENEW_SECONDS):
+            with suppress(Refusal), database.writing() as connection:
+                replays.renew(connection, key)
+
+    threading.Thread(target=renew, name="lease", daemon=True).start()
+    try:
+        yield
+    finally:
+        answered.set()
 
 
 def _first_answer(call: Call, request: EnvelopeRequest, stored: Version | None, key: Key) -> Answer:

@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from daypack.api import examples
 from daypack.api.call import ADMIN, Call
+from daypack.api.capacity import SMALL_BYTES
 from daypack.api.problems import BadHttp
 from daypack.sources.formats.records import parse_json
 from daypack.store.records import SESSION_ID
@@ -44,14 +45,16 @@ def new_router(tag: str) -> APIRouter:
 
 
 class _JsonRequest(Request):
-    """Its JSON is parsed off the event loop, as a transcript's is, and a failure is a refusal."""
+    """Its JSON is parsed as a transcript's is, and a failure is a refusal."""
 
     async def parse(self) -> None:
         # A page can post text/plain across origins unasked, but not application/json.
         if self.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise BadHttp(415, "Send the body with the header `Content-Type: application/json`.")
+        body = await _body(self)
         try:
-            self._parsed = await run_in_threadpool(parse_json, await _body(self))
+            # Handing a small body to a thread costs more than parsing it.
+            self._parsed = parse_json(body) if len(body) <= SMALL_BYTES else await run_in_threadpool(parse_json, body)
         except ValueError:
             raise BadHttp(400, "The body is not JSON in UTF-8.") from None
 

@@ -18,6 +18,8 @@ from daypack_selectors.refusal import Refusal
 _TICK_SECONDS = 0.25
 _SWEEP_SECONDS = 60
 _DAY_SECONDS = 86400
+_REST_PER_WORK = 3
+"""Indexing ahead takes at most a quarter of the core, however many sessions are growing."""
 
 
 class Upkeep:
@@ -44,24 +46,26 @@ class Upkeep:
             stopping.set()
 
     def _run(self, stopping: threading.Event) -> None:
-        while not stopping.wait(_TICK_SECONDS):
+        worked = 0.0
+        while not stopping.wait(max(_TICK_SECONDS, _REST_PER_WORK * worked)):
+            started = time.thread_time()
             try:
                 if time.monotonic() >= self._sweep_at:
                     self._sweep()
                 for session_id, quiet_at in self._quiet_at.copy().items():
-                    if time.monotonic() >= quiet_at:
+                    if time.monotonic() >= quiet_at and time.thread_time() - started < _TICK_SECONDS:
                         self._index(session_id)
             except Exception as error:
                 log("upkeep failed", error=error)
+            worked = time.thread_time() - started
 
     def _index(self, session_id: str) -> None:
         del self._quiet_at[session_id]
         # If it is gone or unreadable, whoever asks for it will be told.
         with suppress(Refusal):
             with self._database.reading() as connection:
-                revision = sessions.get(connection, session_id).revision
-                hidden = quarantines.marks(connection, session_id)
-            self._cache.get(Version(session_id, revision, hidden))
+                version = Version(sessions.get(connection, session_id), quarantines.marks(connection, session_id))
+            self._cache.get(version)
 
     def _sweep(self) -> None:
         session_days, receipt_days = self._settings.session_days, self._settings.receipt_days

@@ -15,7 +15,14 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from daypack_selectors.refusal import Refusal
 
-_POOL = {"pool_size": 10, "max_overflow": 0, "pool_timeout": 10}
+# Only `writing` begins a transaction, which saves each read two round trips.
+_ENGINE = {
+    "isolation_level": "AUTOCOMMIT",
+    "hide_parameters": True,
+    "pool_size": 10,
+    "max_overflow": 0,
+    "pool_timeout": 10,
+}
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "journal_size_limit=8388608", "foreign_keys=ON", "secure_delete=ON")
 _MIGRATION_LOCK = int.from_bytes(b"daypack")
 
@@ -25,7 +32,7 @@ class Database:
         """Open the database at `url`, creating or upgrading its tables."""
         address = _address(url)
         self.name = address.set(query={}).render_as_string(hide_password=True)
-        self._file = Path(address.database or "").absolute() if address.drivername == "sqlite" else None
+        self._file = Path(address.database or "").expanduser().absolute() if address.drivername == "sqlite" else None
         self._engine = _sqlite_engine(self._file) if self._file else _postgres_engine(address)
         # SQLite has one writer. Threads that queue here start at once; in SQLite they would poll.
         self._writer = threading.Lock() if self._file else nullcontext()
@@ -54,8 +61,7 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """One transaction, on disk when the block ends."""
         with self._writer, self.reading() as connection:
-            if self._file:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else "BEGIN")
             yield connection
             connection.commit()
 
@@ -100,13 +106,13 @@ def _sqlite_engine(file: Path) -> Engine:
         raise Refusal("store_unavailable", f"Cannot create the database {file}: {error.strerror}.") from None
 
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(file, timeout=10, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(file, timeout=10, check_same_thread=False)
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
     address = URL.create("sqlite", database=str(file))
-    return sqlalchemy.create_engine(address, creator=connect, hide_parameters=True, **_POOL)
+    return sqlalchemy.create_engine(address, creator=connect, **_ENGINE)
 
 
 def _postgres_engine(address: URL) -> Engine:
@@ -114,6 +120,6 @@ def _postgres_engine(address: URL) -> Engine:
     timeouts = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
     address = address.update_query_dict({name: value for name, value in timeouts.items() if name not in address.query})
     try:
-        return sqlalchemy.create_engine(address, pool_pre_ping=True, hide_parameters=True, **_POOL)
+        return sqlalchemy.create_engine(address, pool_pre_ping=True, **_ENGINE)
     except ImportError:
         raise Refusal("missing_extra", "PostgreSQL needs its driver: run `uv sync --extra postgres`.") from None

@@ -22,7 +22,11 @@ Access = Literal["read", "write"]
 Period = Literal["hour", "day", "month"]
 
 
-class Session(BaseModel, frozen=True):
+class _Record(BaseModel, frozen=True, use_attribute_docstrings=True):
+    """The lines under its fields appear in the OpenAPI document."""
+
+
+class Session(_Record, frozen=True):
     id: str
     size_bytes: int
     """Also the offset of the next append."""
@@ -34,13 +38,13 @@ class Session(BaseModel, frozen=True):
     updated_at: datetime
 
 
-class SessionList(BaseModel, frozen=True):
+class SessionList(_Record, frozen=True):
     sessions: list[Session]
     next: str | None
     """The `after` of the next page. None: this is the last."""
 
 
-class Quarantine(BaseModel, frozen=True):
+class Quarantine(_Record, frozen=True):
     session_id: str
     ref: str | None
     """None: the whole session."""
@@ -49,13 +53,15 @@ class Quarantine(BaseModel, frozen=True):
     created_at: datetime
 
 
-class Grant(BaseModel, frozen=True, extra="forbid"):
+class Grant(_Record, frozen=True, extra="forbid"):
     """What a token may do, and to which sessions."""
 
     name: Name | None = None
     """A note on who holds the token."""
     access: list[Access] = Field(max_length=2)
+    """`read`: envelopes, search and reading by ref. `write`: put, append and delete. Neither includes the other."""
     sessions: list[SessionId] = Field(default=[], max_length=1000)
+    """Grants the stored sessions with these ids. With neither these nor a prefix, it grants no stored session."""
     prefix: SessionId | None = None
     """Grants every stored session whose id starts with it."""
     sediment_sessions: list[Name] = Field(default=[], max_length=1000)
@@ -65,7 +71,7 @@ class Grant(BaseModel, frozen=True, extra="forbid"):
         return session_id in self.sessions or (self.prefix is not None and session_id.startswith(self.prefix))
 
 
-class Token(BaseModel, frozen=True):
+class Token(_Record, frozen=True):
     id: str
     grant: Grant
     created_at: datetime
@@ -77,7 +83,7 @@ class IssuedToken(Token, frozen=True):
     """The bearer token. It is shown once; only its hash is stored."""
 
 
-class StoredReceipt(Receipt, frozen=True):
+class StoredReceipt(Receipt, _Record, frozen=True):
     id: str | None = None
     """None: not stored, because the caller was unknown, or the service overloaded or without its database."""
     created_at: datetime | None = None
@@ -91,12 +97,12 @@ class StoredReceipt(Receipt, frozen=True):
     """This receipt accounts for asking Sediment whether the answer with that receipt may be repeated."""
 
 
-class Packed(BaseModel, frozen=True):
+class Packed(_Record, frozen=True):
     envelope: str
     receipt: StoredReceipt
 
 
-class Problem(BaseModel, frozen=True):
+class Problem(_Record, frozen=True):
     """A refusal, in the form of RFC 9457."""
 
     type: str = "about:blank"
@@ -107,7 +113,7 @@ class Problem(BaseModel, frozen=True):
     receipt: StoredReceipt
 
 
-class UsageRow(BaseModel, frozen=True):
+class UsageRow(_Record, frozen=True):
     period: str
     """In UTC, such as 2026-03, 2026-03-14 or 2026-03-14T09."""
     arm: str | None

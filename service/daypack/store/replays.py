@@ -10,8 +10,8 @@ from daypack.store.quarantines import Mark
 from daypack.store.schema import now, replays
 
 _KEPT = timedelta(hours=24)
-_LEASE = timedelta(minutes=5)
-"""A claim older than this was left by a replica that died."""
+LEASE = timedelta(seconds=15)
+"""A claim that was not renewed for this long was left by a replica that died."""
 
 
 class Key(NamedTuple):
@@ -54,6 +54,10 @@ def claim(
     return connection.execute(row.on_conflict_do_nothing().returning(replays.c.key)).first() is not None
 
 
+def renew(connection: Connection, key: Key) -> None:
+    connection.execute(update(replays).where(_under(key), replays.c.status.is_(None)).values(created_at=now()))
+
+
 def keep(connection: Connection, key: Key, answer: Answer) -> None:
     connection.execute(update(replays).where(_under(key), replays.c.status.is_(None)).values(answer._asdict()))
 
@@ -71,5 +75,5 @@ def _under(key: Key) -> ColumnElement[bool]:
 
 
 def _lapsed() -> ColumnElement[bool]:
-    abandoned = and_(replays.c.status.is_(None), replays.c.created_at < now() - _LEASE)
+    abandoned = and_(replays.c.status.is_(None), replays.c.created_at < now() - LEASE)
     return or_(abandoned, replays.c.created_at < now() - _KEPT)

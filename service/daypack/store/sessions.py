@@ -1,11 +1,13 @@
 """Transcripts, kept byte for byte in chunks, so that an append writes only what is new."""
 
 import hashlib
+import re
 import zlib
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, update
 
+from daypack.sources.formats.records import parse_json
 from daypack.sources.limits import check_size
 from daypack.store.database import upsert
 from daypack.store.quarantines import WHOLE_SESSION
@@ -15,6 +17,8 @@ from daypack_selectors.refusal import Refusal
 
 _CHUNK_BYTES = 2**20
 _BY_ID = select(sessions).where(sessions.c.id == bindparam("id"))
+_OPENING = select(func.substr(chunks.c.data, 1, 64)).where(chunks.c.session_id == bindparam("id"), chunks.c.start == 0)
+_INDENTED_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]\s*\n")
 
 
 def get(connection: Connection, session_id: str, *, lock: bool = False) -> Session:
@@ -25,12 +29,17 @@ def get(connection: Connection, session_id: str, *, lock: bool = False) -> Sessi
 
 
 def transcript(connection: Connection, session_id: str) -> bytes:
+    """The stored bytes. A whole record that was appended to one without a final newline gets its own line."""
     # One statement sees one state, whatever is written meanwhile.
     query = select(chunks.c.data).where(chunks.c.session_id == session_id).order_by(chunks.c.start)
-    data = b"".join(connection.scalars(query))
+    data = bytearray()
+    for piece in connection.scalars(query):
+        if piece.startswith(b"{") and _ends_in_a_record(data):
+            data += b"\n"
+        data += piece
     if not data:
         raise _absent(session_id)
-    return data
+    return bytes(data)
 
 
 def listed(connection: Connection, grant: Grant | None, prefix: str, after: str, limit: int) -> list[Session]:
@@ -64,6 +73,8 @@ def append(connection: Connection, session_id: str, offset: int, data: bytes) ->
             "neither continues it nor repeats an earlier write.",
         )
     new = data[len(repeated) :]
+    if new.strip() and _INDENTED_DOCUMENT.match(connection.execute(_OPENING, {"id": session_id}).scalar_one()):
+        raise Refusal("conflict", "The session is one JSON document, which an append would spoil. Put it again whole.")
     return _extend(connection, session, new, now()) if new else session
 
 
@@ -95,6 +106,13 @@ def _extend(connection: Connection, session: Session, data: bytes, written_at: d
     }
     connection.execute(update(sessions).where(sessions.c.id == session.id).values(changes))
     return session.model_copy(update=changes)
+
+
+def _ends_in_a_record(data: bytearray) -> bool:
+    try:
+        return data.endswith((b"}", b"]")) and parse_json(bytes(data[data.rfind(b"\n") + 1 :])) is not None
+    except ValueError:
+        return False
 
 
 def _written_from(connection: Connection, session_id: str, offset: int, length: int) -> bytes:

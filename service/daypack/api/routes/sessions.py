@@ -41,7 +41,10 @@ def append_to_session(
     offset: Annotated[int, Query(ge=0, le=MAX_SESSION_BYTES, openapi_examples=examples.only(len(examples.TRANSCRIPT)))],
     data: RawBody,
 ) -> Session:
-    """Append the raw body at `offset`, the session's size in bytes. Repeating an append changes nothing."""
+    """Append JSON Lines, sent as the raw body, at `offset`: the `size_bytes` of the last answer.
+
+    Repeating an append changes nothing. If another writer came first, the answer is 409.
+    """
     with call.service.database.writing() as connection:
         call.enter(connection, session_id, "write")
         session = sessions.append(connection, session_id, offset, data)
