@@ -1,5 +1,6 @@
 """Listening, and stopping."""
 
+import gc
 import signal
 import socket
 from contextlib import closing
@@ -41,6 +42,8 @@ def serve(host: str, port: int, settings: Settings) -> None:
             signal.signal(stop, server.handle_exit)
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         log("listening", url=url, database=service.database.name, tokens=settings.admin_token is not None)
+        # A full collection would otherwise stop every request for a tenth of a second, to walk the libraries.
+        gc.freeze()
         with closing(service.database):
             server.run([listener])
     log("stopped")
