@@ -2,7 +2,14 @@ import os
 
 import pytest
 
+from daypack.matrix.freezing import this_code
 from tests.support import PEERS
+
+
+@pytest.fixture
+def fresh_code():
+    """Another process hashes the source as it is now, and it may have been edited since the tests began."""
+    this_code.cache_clear()
 
 
 @pytest.fixture

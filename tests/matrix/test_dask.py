@@ -10,7 +10,7 @@ pytestmark = pytest.mark.peer
 
 
 @pytest.fixture
-def client():
+def client(fresh_code):
     from distributed import Client, LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}

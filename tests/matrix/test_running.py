@@ -214,7 +214,7 @@ def driver_in_its_second_slot(tmp_path, reply):
                 driver.kill()
 
 
-def test_after_kill_9_a_rerun_goes_on_and_never_repeats_the_started_slot(tmp_path):
+def test_after_kill_9_a_rerun_goes_on_and_never_repeats_the_started_slot(tmp_path, fresh_code):
     with driver_in_its_second_slot(tmp_path, hangs) as (folder, driver, model):
         assert {refusal_of(verb, folder.path).reason for verb in ("run", "audit")} == {"run_locked"}
         first = snapshot(folder.path / "slots")
@@ -228,7 +228,7 @@ def test_after_kill_9_a_rerun_goes_on_and_never_repeats_the_started_slot(tmp_pat
     assert not findings(folder)
 
 
-def test_ctrl_c_finishes_the_started_slot_and_starts_no_other(tmp_path):
+def test_ctrl_c_finishes_the_started_slot_and_starts_no_other(tmp_path, fresh_code):
     with driver_in_its_second_slot(tmp_path, lambda model: model.released.wait(120) and says("Two")) as running:
         folder, driver, model = running
         driver.send_signal(signal.SIGINT)

@@ -121,7 +121,7 @@ class Review(Table):
 
 class Plan(Table):
     version: Literal[1] = 1
-    name: Name
+    name: Text
     notes: str = ""
     """Shown at the top of the report."""
     seed: int
