@@ -71,7 +71,8 @@ def _caveats(report: Report) -> Iterator[Block]:
         yield Note(f"The experiment is incomplete: {len(report.missing)} slots have not ended.", "warning")
     if report.isolation == "none":
         yield Note("The plan waived isolation, so the agent could have read the validators.", "warning")
-    if report.private and report.private.notes:
+    # A plan's notes speak of its real models.
+    if report.private and report.private.notes and not report.rehearsal:
         yield Note(report.private.notes, "quiet")
 
 
