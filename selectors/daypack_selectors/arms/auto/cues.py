@@ -133,7 +133,7 @@ def answers(text: str) -> bool:
 
 
 def offers(text: str) -> bool:
-    """It ends with a question, or lists ways to choose from."""
+    """It ends with a question, and is short or lists ways to choose from."""
     return any(mark in text[-200:] for mark in "?？") and (len(text) < 600 or _OPTION.search(text) is not None)
 
 

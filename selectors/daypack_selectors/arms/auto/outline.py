@@ -24,7 +24,7 @@ _ROLES: dict[Kind, Role] = {
 }
 # A pasted log does not push what came before it far away, and a tool call hardly does.
 _MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
-_MOST_READ_RESULTS = 2000
+_CLOSELY_READ = 2000
 _SHORT = 1000
 _TIMING = re.compile(r"[0-9][0-9.]{0,12}+(?: ?m?s\b|:\d\d:[\d.]+)")
 
@@ -102,7 +102,7 @@ def _pair_tools(history: History, outline: Outline) -> None:
             outline.failures.add(position)
     if not outline.failures:
         # The source may have no way to mark them.
-        results = islice((p for p, role in outline.roles.items() if role == "result"), _MOST_READ_RESULTS)
+        results = islice((p for p, role in outline.roles.items() if role == "result"), _CLOSELY_READ)
         outline.failures = {p for p in results if _reads_as_error(history.occurrences[p].text)}
     outline.error_of = {outline.call_of[p]: p for p in sorted(outline.failures) if p in outline.call_of}
     outline.failures.update(outline.error_of)
@@ -116,7 +116,7 @@ def _exclude(history: History, outline: Outline) -> None:
     seen: dict[Kind, set[str]] = defaultdict(set)
     for position in outline.roles:
         ref, kind, text, _, _, _, _ = history.occurrences[position]
-        if outline.steps[position] < _MOST_READ_RESULTS and len(text) < _SHORT and kind == "tool_result":
+        if outline.steps[position] < _CLOSELY_READ and len(text) < _SHORT and kind == "tool_result":
             text = _TIMING.sub("#", text)
         if not text or text.isspace():
             outline.excluded[position] = "arm"

@@ -1,4 +1,4 @@
-"""Every number that `auto` weighs by. docs/auto.md says what each means and how it was chosen."""
+"""The weights of `auto`. docs/auto.md says what each signal means."""
 
 # Fitted by benchmarks/fit_auto.py. An occurrence's share of the work in hand is exp(sum of weight * signal).
 FITTED = {
