@@ -90,6 +90,31 @@ def test_an_edited_record_breaks_its_seal(folder):
     assert findings(folder) == {(SLOT, "hashes")}
 
 
+def test_the_tokens_of_a_swapped_record_are_not_counted(folder):
+    shutil.copy(folder.path / "slots" / "late-fee-required.none.1" / "record.json", folder.path / "slots" / SLOT)
+    usage = report(folder)["usage"]["keyword"]
+    assert (result(folder)["tokens"], usage["spends"], usage["complete"]) == (None, [], False)
+    assert "The run fails its audit" in matrix("report", folder.path).output
+
+
+@pytest.mark.parametrize("log", [b"", (RUNS / "local-36" / "preflight.jsonl").read_bytes()], ids=["lost", "swapped"])
+def test_a_run_without_its_own_preflight_fails_the_audit_and_states_no_saving(folder, log):
+    (folder.path / "preflight.jsonl").write_bytes(log)
+    assert findings(folder) == {(None, "artifacts")}
+    assert savings(folder)["keyword"] == "the run fails its audit"
+
+
+def test_an_audit_that_cannot_write_still_gives_its_verdict(folder, capsys):
+    (folder.path / "audit.json").mkdir()  # Unlike a read-only folder, this stops root too.
+    assert matrix("audit", folder.path).code == 0
+    assert "did not write audit.json" in capsys.readouterr().err
+
+
+def test_the_audit_does_not_write_through_a_link(folder):
+    (folder.path / "audit.json").symlink_to(f"slots/{SLOT}/record.json")
+    assert not findings(folder) and result(folder)["status"] == "valid"
+
+
 @pytest.mark.parametrize("lost", ["trace.json", "record.json", "."])
 def test_a_pass_whose_artifacts_are_incomplete_is_partial(folder, lost):
     assert result(folder)["quality"] == 1

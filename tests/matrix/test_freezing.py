@@ -20,7 +20,7 @@ def test_the_36_slot_plan_freezes_with_nothing_installed_and_is_named_by_its_has
     done = daypack("matrix", "freeze", "resumption-36", "--out", "run", cwd=tmp_path, env={"PATH": ""})
     written = (tmp_path / "run" / "manifest.json").read_bytes()
     assert done.stdout.decode() == hashlib.sha256(written).hexdigest() + "\n"
-    assert b"found no pi" in done.stderr
+    assert b"needs pi 1.10.0" in done.stderr
     assert str(tmp_path).encode() not in written and str(ROOT).encode() not in written
     manifest = json.loads(written)
     plan, slots = manifest["plan"], manifest["slots"]
@@ -101,6 +101,7 @@ def test_flags_name_the_model_and_no_key_is_frozen(tmp_path, monkeypatch):
         (CODING, {"arms": {"auto": {"tools": ["checkpoint"]}}}, "can use no tool"),
         (CODING, {"arms": {"auto": {"selector": {"timeout": 1}}}}, "asks no selector"),
         (CODING, {"arms": {"rerank": {}}}, "DAYPACK_RERANK_URL"),
+        (CODING, {"arms": {"k" * 300: {"pack": "auto"}}}, "at most 200"),
         (CODING, {"budget": 10}, "too small"),
         (CODING, {"model": {"base_url": "http://me:secret@127.0.0.1/v1"}}, "no login"),
         (CODING, {"model": {"base_url": "http://127.0.0.1:port"}}, "base_url"),

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -78,6 +79,13 @@ def test_a_broken_blind_is_found_and_its_scores_do_not_count(tmp_path):
     assert report(folder)["slots"][0]["quality"] is None
     with pytest.raises(Refusal, match="blind is broken"):
         matrix("review", folder.path)
+
+
+def test_one_reviewers_score_cannot_stand_in_for_the_others(tmp_path):
+    folder = ran(tmp_path, QUESTIONS, rehearsal=True, review=panel("http://127.0.0.1:9"))
+    matrix("review", folder.path)
+    shutil.copytree(*(folder.path / "review").iterdir(), dirs_exist_ok=True)
+    assert findings(folder) == {("thumbnailer-pool.keyword.1", "blind")}
 
 
 @pytest.mark.parametrize(

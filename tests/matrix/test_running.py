@@ -165,6 +165,12 @@ def test_a_missing_key_blocks_its_slots_until_it_is_set(tmp_path, monkeypatch):
     assert [spend["role"] for spend in whole["usage"]["jev-gated"]["spends"]] == ["agent", "selector"]
 
 
+def test_a_key_that_every_arm_lacks_is_named_once_and_no_preflight_is_said_to_pass(tmp_path, capsys):
+    folder = frozen(tmp_path, arms={"full": {}, "none": {}}, model={"key_env": "ABSENT_KEY"})
+    assert refusal_of("run", folder.path).detail.endswith("2 slots are blocked. For full, none: ABSENT_KEY is not set.")
+    assert "preflight passed" not in capsys.readouterr().err
+
+
 def test_a_selector_that_refuses_is_counted_and_nothing_stands_in_for_it(tmp_path, monkeypatch):
     monkeypatch.setenv("TYPESAFE_API_KEY", "dummy")
     scripts = iter([StandIn(None), lambda _: error(529)])

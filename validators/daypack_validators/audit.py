@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from daypack_validators.folder import RunFolder, archived, is_sealed, sha256, unpack
 from daypack_validators.manifest import Manifest, Slot, Task
-from daypack_validators.records import Reclassification, Record, Session, Start, spends_of, summed
+from daypack_validators.records import Preflight, Reclassification, Record, Session, Start, spends_of, summed
 from daypack_validators.reviews import ReviewFolder, is_blind, packet_of
 from daypack_validators.trace import RESULTS, Conversation, Trace
 from daypack_validators.wire import Usage
@@ -65,8 +65,12 @@ def _run_faults(run: RunFolder) -> _Faults:
         yield "hashes", "the archived fixtures are not the manifest's"
     if {path.name for path in run.path.glob("slots/[!.]*")} - planned:
         yield "artifacts", "there is a record of a slot that was not planned"
-    if any(entry.slot not in planned or entry.manifest_sha256 != run.sha256 for entry in run.log(Reclassification)):
-        yield "artifacts", "a reclassification belongs to no slot of this run"
+    starts, preflights, demotions = run.log(Start), run.log(Preflight), run.log(Reclassification)
+    named = {start.slot for start in starts} | {demotion.slot for demotion in demotions}
+    if named - planned or any(entry.manifest_sha256 != run.sha256 for entry in (*preflights, *demotions)):
+        yield "artifacts", "a log has an entry that belongs to another run"
+    if starts and all(preflight.problems for preflight in preflights):
+        yield "artifacts", "slots were started, and no passed preflight is on record"
 
 
 def _slot_faults(run: RunFolder, slot: Slot, starts: int, rejudge: bool) -> _Faults:
@@ -157,9 +161,11 @@ def _review_findings(run: RunFolder) -> Iterator[Finding]:
         if slot_id not in slots or (trace := run.trace(slots[slot_id])) is None:
             continue
         packet = packet_of(manifest, manifest.tasks[slots[slot_id].task], trace)
-        for path in filter(Path.exists, (reviews.score_path(blind_id, reviewer) for reviewer in range(2))):
+        for number, reviewer in enumerate(manifest.plan.review.reviewers if manifest.plan.review else ()):
+            if not (path := reviews.score_path(blind_id, number)).exists():
+                continue
             review = reviews.read(path)
-            if review is None:
+            if review is None or review.model != reviewer.name:
                 yield Finding(slot=slot_id, check="blind", detail="a review changed after it was written")
             elif not is_blind(review, manifest, packet):
                 yield Finding(slot=slot_id, check="blind", detail="a reviewer was sent more than the blinded packet")

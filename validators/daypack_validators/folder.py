@@ -29,7 +29,9 @@ _LOGS: dict[type[Entry], str] = {
 
 
 class RunError(Exception):
-    def __init__(self, reason: Literal["invalid_records", "manifest_changed", "run_locked"], detail: str) -> None:
+    def __init__(
+        self, reason: Literal["invalid_records", "manifest_changed", "not_found", "run_locked"], detail: str
+    ) -> None:
         self.reason = reason
         super().__init__(detail)
 
@@ -90,10 +92,11 @@ class RunFolder:
         if not (path / MANIFEST).is_file():
             raise RunError("invalid_records", f"{path} has no {MANIFEST}. `daypack matrix freeze` writes one.")
         self.sha256 = sha256((path / MANIFEST).read_bytes())
-        started_under = {start.manifest_sha256 for start in self.log(Start)}
-        if not is_sealed(path, MANIFEST, INPUTS) or started_under - {self.sha256}:
-            changed = f"The manifest or the fixtures in {path} changed after they were frozen."
-            raise RunError("manifest_changed", f"{changed} Freeze the plan again, into a new folder.")
+        if not is_sealed(path, MANIFEST, INPUTS):
+            changed = f"{MANIFEST}, {INPUTS} or {SEAL} in {path} changed after the plan was frozen."
+            raise RunError("manifest_changed", f"{changed} Restore it, or freeze again into a new folder.")
+        if {start.manifest_sha256 for start in self.log(Start)} - {self.sha256}:
+            raise RunError("manifest_changed", f"{path / _LOGS[Start]} has slots that began under another manifest.")
         manifest = read(path / MANIFEST, Manifest)
         if manifest is None:
             raise RunError("invalid_records", f"{path / MANIFEST} is not a manifest that this release can read.")
@@ -115,6 +118,15 @@ class RunFolder:
 
     def slot_path(self, slot: Slot) -> Path:
         return self.path / "slots" / slot.id
+
+    def ended_slot(self, name: str) -> Slot:
+        slot = next((slot for slot in self.manifest.slots if slot.id == name), None)
+        if slot is None or not self.slot_path(slot).exists():
+            example = self.manifest.slots[0].id
+            raise RunError(
+                "not_found", f"No slot {name[:100]!r} has ended in this run. Slots are named like {example}."
+            )
+        return slot
 
     def record(self, slot: Slot) -> Record | None:
         return read(self.slot_path(slot) / "record.json", Record)

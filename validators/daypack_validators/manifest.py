@@ -8,8 +8,8 @@ from daypack_validators.plan import Plan, Purpose
 
 
 class Slot(BaseModel, frozen=True):
-    id: str = Field(pattern=r"^\w[\w-]*\.[\w-]+\.\d+$")
-    """`TASK.ARM.REPETITION`."""
+    id: str = Field(pattern=r"^\w[\w-]*\.[\w-]+\.\d+$", max_length=200)
+    """`TASK.ARM.REPETITION`, which also names its folder."""
     task: str
     arm: str
     repetition: int

@@ -51,7 +51,7 @@ class Model(Table):
 class Agent(Table):
     kind: Literal["pi", "one-request", "answerer"]
     version: str | None = None
-    """The release of pi that must run. None: the one found when the plan is frozen."""
+    """The release of pi that must run. None: the one found when the plan is frozen, or else the tested one."""
     tools: tuple[Literal["read", "bash", "edit", "write"], ...] = ()
     isolation: Literal["bubblewrap", "none"] = "bubblewrap"
 

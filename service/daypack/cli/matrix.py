@@ -41,8 +41,8 @@ def freeze(
     manifest = folder.manifest
     write(f"{folder.sha256}\n")
     say(f"froze {len(manifest.slots)} slots of {manifest.plan.name}{' as a rehearsal' if rehearsal else ''} in {out}")
-    if manifest.plan.agent.kind == "pi" and manifest.plan.agent.version is None:
-        say("found no pi on PATH, so this manifest cannot run: install pi, or set agent.version, and freeze again")
+    if manifest.plan.agent.kind == "pi":
+        say(f"running it needs pi {manifest.plan.agent.version} on PATH")
 
 
 @command.command()
@@ -80,13 +80,19 @@ def audit(
 
     with _opened(directory) as folder, folder.locked(shared=True):
         found = auditing.audit(folder, rejudge=rejudge)
-        (directory / "audit.json").write_bytes(as_file(found))
+        try:
+            (directory / "audit.json").unlink(missing_ok=True)  # It could be a link to a record.
+            (directory / "audit.json").write_bytes(as_file(found))
+        except OSError as error:
+            say(f"did not write audit.json in {directory}: {error.strerror}")
     if as_json:
         write_json(found.model_dump(mode="json"))
     else:
         write("".join(f"{item.slot or 'the run'}: {item.check}: {item.detail}\n" for item in found.findings))
         label = "rehearsal: " if found.rehearsal else ""
         write(f"{label}{found.records} records of {found.slots} slots audited; findings: {len(found.findings)}\n")
+    if found.records < found.slots:
+        say(f"the experiment is incomplete: {found.slots - found.records} slots have no record")
     if found.findings:
         raise typer.Exit(1)
 
@@ -132,11 +138,11 @@ def export(directory: Folder, out: Annotated[Path, typer.Option("--out", help="A
 @command.command()
 def replay(directory: Folder, slot: SlotId) -> None:
     """Show a slot, and play its recorded replies to a fresh agent. Needs no model, and changes no record."""
-    from daypack.matrix import replaying, reviewing
+    from daypack.matrix import replaying
     from daypack.report import print_document
 
     with _opened(directory) as folder:
-        print_document(replaying.replay(folder, reviewing.slot_named(folder, slot)))
+        print_document(replaying.replay(folder, folder.ended_slot(slot)))
 
 
 @command.command()
@@ -147,10 +153,10 @@ def reclassify(
     reason: Annotated[str, typer.Option("--reason", help="Why. It appears in the report.")],
 ) -> None:
     """Demote a slot, by appending to a log. Its record stays as it is."""
-    from daypack.matrix import reviewing
+    from daypack.matrix import reclassifying
 
     with _opened(directory) as folder:
-        reviewing.reclassify(folder, slot, to, reason)
+        reclassifying.reclassify(folder, slot, to, reason)
     say(f"{slot} now counts as {to}")
 
 

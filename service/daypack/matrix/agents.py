@@ -13,6 +13,7 @@ from daypack_validators.sandbox import PYTHON
 
 HOME, SCRIPTS = "/home/agent", "/opt/daypack"
 BARE_PYTHON = (PYTHON, "-I", "-S", "-X", "utf8")
+TESTED_PI = "1.10.0"
 
 _NODE, _MODULES = "/opt/node/bin/node", "/opt/pi/node_modules"
 _PI_SETTINGS = {
@@ -77,10 +78,10 @@ def find_pi() -> Pi | None:
 
 def require_pi(frozen: Agent) -> Pi:
     if (pi := find_pi()) is None:
-        install = f"npm install -g @earendil-works/pi-coding-agent@{frozen.version or 'latest'}"
+        install = f"npm install -g @earendil-works/pi-coding-agent@{frozen.version}"
         raise Refusal("agent_not_found", f"The plan needs pi and node on PATH ({install}).")
     if pi.version != frozen.version:
-        detail = f"pi on PATH is {pi.version}; the plan was frozen with {frozen.version or 'no pi'}."
+        detail = f"pi on PATH is {pi.version}; the plan was frozen with {frozen.version}."
         raise Refusal("agent_not_found", detail)
     return pi
 

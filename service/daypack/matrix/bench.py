@@ -10,10 +10,11 @@ from pathlib import Path
 from daypack.matrix import chat
 from daypack.matrix.desk import Desk
 from daypack.matrix.gate import Gate
-from daypack.matrix.inputs import files_in, history_of, tree_sha256
+from daypack.matrix.inputs import history_of
 from daypack.matrix.recording import ending_of
 from daypack.matrix.selecting import packed
 from daypack.matrix.tools import Toolbox
+from daypack.matrix.trees import files_in, tree_sha256
 from daypack.sources.lineage import join
 from daypack.sources.reading import read_bytes
 from daypack_selectors.history import History, Occurrence

@@ -3,7 +3,7 @@
 import signal
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
 
@@ -31,14 +31,20 @@ def run(folder: RunFolder, say: Say, scheduler: str | None = None) -> None:
                 raise Refusal("preflight_failed", f"No slot was spent. {type(error).__name__}: {error}")
             checked = checking.result()
             folder.append(checked)
-            causes = " ".join(f"{arm}: {cause}" for arm, cause in checked.blocked.items())
+            causes = _causes(checked.blocked)
             if checked.problems:
                 detail = " ".join(["No slot was spent.", *checked.problems, causes])
                 raise Refusal("preflight_failed", detail.strip())
-            say(f"preflight passed: {', '.join(checked.checked)}")
-            driver.drive(executor, [slot for slot in remaining if slot.arm not in checked.blocked])
+            if runnable := [slot for slot in remaining if slot.arm not in checked.blocked]:
+                say(f"preflight passed: {', '.join(checked.checked)}")
+                driver.drive(executor, runnable)
         if blocked := sum(slot.arm in checked.blocked for slot in remaining):
             raise Refusal("missing_key", f"The experiment is incomplete: {blocked} slots are blocked. {causes}")
+
+
+def _causes(blocked: Mapping[str, str]) -> str:
+    arms = {cause: ", ".join(arm for arm in blocked if blocked[arm] == cause) for cause in blocked.values()}
+    return " ".join(f"For {names}: {cause}" for cause, names in arms.items())
 
 
 @dataclass

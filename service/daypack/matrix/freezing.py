@@ -1,27 +1,24 @@
 """From a plan to a manifest."""
 
-from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
 import daypack
 import daypack_selectors
 import daypack_validators
-from daypack.matrix import inputs
-from daypack.matrix.agents import find_pi
+from daypack.matrix import inputs, trees
+from daypack.matrix.agents import TESTED_PI, find_pi
+from daypack.matrix.ordering import slots_of
 from daypack.matrix.prompts import PROMPTS
 from daypack.matrix.selecting import settled
 from daypack_selectors.refusal import Refusal
 from daypack_validators.folder import INPUTS, MANIFEST, RunFolder, archived, as_file, sha256, write_with_seal
-from daypack_validators.manifest import Code, Manifest, Slot, Task
+from daypack_validators.manifest import Code, Manifest, Task
 from daypack_validators.plan import MAX_SLOTS, Plan
 from daypack_validators.workspace.files import read_toml
-
-T = TypeVar("T")
 
 
 def freeze(
@@ -42,7 +39,7 @@ def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url
     folders, tasks = _gather(plan, plan_path.parent)
     if (count := len(tasks) * len(plan.arms) * plan.repetitions) > MAX_SLOTS:
         raise Refusal("too_large", f"The plan has {count:,} slots; the limit is {MAX_SLOTS:,}.")
-    archive = inputs.archive(folders)
+    archive = trees.archive(folders)
     manifest = Manifest(
         rehearsal=rehearsal,
         # Where the fixtures lay is no part of the experiment.
@@ -51,7 +48,7 @@ def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url
         prompts=PROMPTS,
         tasks=tasks,
         inputs={name: sha256(data) for name, data in archived(archive).items()},
-        slots=_slots(plan, list(tasks)),
+        slots=slots_of(plan, list(tasks)),
     )
     return manifest, archive
 
@@ -64,7 +61,7 @@ def this_code() -> Code:
         for path in sorted([*root.rglob("*.py"), *root.rglob("*.js")]):
             if path.relative_to(root).parts[0] != "fixtures":
                 files[path.relative_to(root.parent).as_posix()] = path.read_bytes()
-    return Code(version=version("daypack"), sha256=inputs.tree_sha256(files))
+    return Code(version=version("daypack"), sha256=trees.tree_sha256(files))
 
 
 def _settled(plan: Plan, model: str | None, base_url: str | None) -> Plan:
@@ -73,8 +70,8 @@ def _settled(plan: Plan, model: str | None, base_url: str | None) -> Plan:
     stated["model"] |= {"name": model, "version": None} if model else {}
     stated["model"] |= {"base_url": base_url} if base_url else {}
     stated["arms"] = {name: settled(name, arm, plan.budget) for name, arm in plan.arms.items()}
-    if plan.agent.kind == "pi" and plan.agent.version is None and (pi := find_pi()):
-        stated["agent"]["version"] = pi.version
+    if plan.agent.kind == "pi" and plan.agent.version is None:
+        stated["agent"]["version"] = pi.version if (pi := find_pi()) else TESTED_PI
     try:
         return Plan.model_validate(stated)
     except ValidationError as error:
@@ -100,32 +97,3 @@ def _gather(plan: Plan, beside: Path) -> tuple[dict[str, Path], dict[str, Task]]
                 raise Refusal("invalid_plan", f"The {plan.agent.kind} agent cannot take the task {name}.")
         tasks |= found
     return folders, tasks
-
-
-def _slots(plan: Plan, tasks: Sequence[str]) -> tuple[Slot, ...]:
-    """Blocks of one task and repetition, shuffled. Each block runs every arm, in the next of the balanced orders."""
-    orders = list(_williams(_shuffled(list(plan.arms), plan.seed)))
-    blocks = [(task, repetition) for task in tasks for repetition in range(1, plan.repetitions + 1)]
-    try:
-        return tuple(
-            Slot(id=f"{task}.{arm}.{repetition}", task=task, arm=arm, repetition=repetition)
-            for number, (task, repetition) in _shuffled(list(enumerate(blocks)), plan.seed)
-            for arm in orders[number % len(orders)]
-        )
-    except ValidationError:
-        raise Refusal("invalid_plan", "A family's folder is named with letters, digits, - and _ only.") from None
-
-
-def _williams(arms: Sequence[str]) -> Iterator[list[str]]:
-    """A Williams design: each arm takes each position, and follows each other arm, equally often."""
-    count = len(arms)
-    first = [(step + 1) // 2 if step % 2 else -step // 2 for step in range(count)]
-    square = [[arms[(index + shift) % count] for index in first] for shift in range(count)]
-    yield from square
-    if count % 2:
-        yield from (order[::-1] for order in square)
-
-
-def _shuffled(items: list[T], seed: int) -> list[T]:
-    # Not `random.shuffle`, whose order may change between releases of Python.
-    return sorted(items, key=lambda item: sha256(f"{seed} {item}"))

@@ -1,4 +1,4 @@
-"""What follows a run: blinded scores, then an unblinded explanation of each answer, and reclassification."""
+"""Asking for blinded scores, and then for an unblinded explanation of each answer."""
 
 import json
 import secrets
@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from daypack.matrix import chat
 from daypack.matrix.gate import Gate
@@ -18,14 +18,12 @@ from daypack.matrix.rehearsal import StandIn
 from daypack.matrix.scripted import playing
 from daypack.matrix.selecting import key_in
 from daypack_selectors.lookup import shown
-from daypack_selectors.outgoing import outgoing
 from daypack_selectors.refusal import Refusal
 from daypack_validators.audit import audit
 from daypack_validators.folder import RunFolder, as_file, unpack, write_sealed
 from daypack_validators.manifest import Slot
 from daypack_validators.plan import Model, Purpose
 from daypack_validators.plan import Review as ReviewPlan
-from daypack_validators.records import Demotion, Reclassification
 from daypack_validators.reviews import KEY, REVIEW, Key, Review, ReviewFolder, packet_of
 from daypack_validators.trace import Conversation, Trace
 
@@ -108,23 +106,3 @@ def _ask(ask: _Ask, model: Model, seconds: float) -> None:
     if not exchange.answered:
         cause = f"{model.name} ended in {ending_of(conversation)}: {(exchange.reply.error or 'no reply')[:200]}"
         raise Refusal("run_stopped", f"{cause}. That request is kept and not repeated; run this again for the rest.")
-
-
-def slot_named(run: RunFolder, slot_id: str) -> Slot:
-    """A slot that has ended."""
-    slot = next((slot for slot in run.manifest.slots if slot.id == slot_id), None)
-    if slot is None or not run.slot_path(slot).exists():
-        example = run.manifest.slots[0].id
-        raise Refusal("not_found", f"No slot {slot_id[:100]!r} has ended in this run. Slots are named like {example}.")
-    return slot
-
-
-def reclassify(run: RunFolder, slot_id: str, to: str, reason: str) -> None:
-    slot = slot_named(run, slot_id)
-    if to not in get_args(Demotion):
-        allowed = ", ".join(get_args(Demotion))
-        raise Refusal("invalid_request", f"A run can be demoted ({allowed}), and never promoted to a pass.")
-    if not reason.strip():
-        raise Refusal("invalid_request", "A reclassification needs its reason.")
-    entry = {"manifest_sha256": run.sha256, "slot": slot.id, "to": to, "reason": outgoing(reason.strip()).text}
-    run.append(Reclassification.model_validate(entry))

@@ -1,6 +1,6 @@
 """The report as a document, for a terminal or a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import get_args
 
@@ -69,6 +69,8 @@ def _caveats(report: Report) -> Iterator[Block]:
         yield Note(_REHEARSAL, "warning")
     if not report.complete:
         yield Note(f"The experiment is incomplete: {len(report.missing)} slots have not ended.", "warning")
+    if report.findings:
+        yield Note(f"The run fails its audit (findings: {len(report.findings)}). See Validity.", "bad")
     if report.isolation == "none":
         yield Note("The plan waived isolation, so the agent could have read the validators.", "warning")
     # A plan's notes speak of its real models.
@@ -169,13 +171,14 @@ def _charts(report: Report) -> Iterator[Block]:
         yield BarChart(title, list(report.quality[report.baseline].groups), series, shares=passes)
     roles = [role for role in get_args(Role) if any(s.role == role for c in report.usage.values() for s in c.spends)]
     if roles:
-        yield BarChart("Tokens in all", list(report.usage), [_tokens(report, role) for role in roles], "tokens")
+        parts = [_tokens(report, role, [role]) for role in roles] if len(roles) > 1 else []
+        yield BarChart("Tokens", list(report.usage), [_tokens(report, "in all", roles), *parts], "tokens")
 
 
-def _tokens(report: Report, role: Role) -> Series:
+def _tokens(report: Report, name: str, roles: Sequence[Role]) -> Series:
     costs = report.usage.values()
     return Series(
-        role, [Point(sum(s.tokens for s in c.spends if s.role == role)) if c.complete else None for c in costs]
+        name, [Point(sum(s.tokens for s in c.spends if s.role in roles)) if c.complete else None for c in costs]
     )
 
 

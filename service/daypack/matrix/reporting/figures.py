@@ -22,6 +22,7 @@ def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
     arms = {arm: [result for result in results if result.slot.arm == arm] for arm in plan.arms}
     groups = list(dict.fromkeys(task.group for task in run.manifest.tasks.values()))
     missing = tuple(result.slot.id for result in results if result.outcome is None)
+    sound = all(finding.slot for finding in audited.findings)
     failures: dict[Family, list[str]] = {}
     for result in sorted(results, key=lambda result: result.slot.id):
         if result.failure:
@@ -42,7 +43,9 @@ def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
         quality={arm: _quality(own, groups) for arm, own in arms.items()},
         usage={arm: _cost(own) for arm, own in arms.items()},
         preflight_usage=summed(spend for preflight in run.log(Preflight) for spend in preflight.spends),
-        comparisons=tuple(compared(results, arm, plan.baseline) for arm in plan.arms if arm != plan.baseline),
+        comparisons=tuple(
+            compared(results, arm, plan.baseline, sound=sound) for arm in plan.arms if arm != plan.baseline
+        ),
         review=_reviewed(run, results),
         failures=failures,
         missing=missing,

@@ -50,13 +50,15 @@ class _Pair(NamedTuple):
         return Pair(self.arm.cluster, first, second) if self.valid and None not in (first, second) else None
 
 
-def compared(results: Sequence[Result], arm: str, baseline: str) -> Comparison:
+def compared(results: Sequence[Result], arm: str, baseline: str, *, sound: bool) -> Comparison:
+    """`sound`: the audit found no fault in the run as a whole."""
     baselines = {(r.slot.task, r.slot.repetition): r for r in results if r.slot.arm == baseline}
     pairs = [_Pair(r, baselines[r.slot.task, r.slot.repetition]) for r in results if r.slot.arm == arm]
     names = sorted({pair.arm.slot.task for pair in pairs})
     tasks = tuple(_difference(task, [pair for pair in pairs if pair.arm.slot.task == task]) for task in names)
     spent, base = (sum(pair[side].tokens or 0 for pair in pairs) for side in range(2))
     objections = {
+        "the run fails its audit": not sound,
         "some slots are missing or not valid": not all(pair.valid for pair in pairs),
         "some pairs are censored": any(pair.censored for pair in pairs),
         "some usage is unknown": not all(pair.of("tokens") for pair in pairs),

@@ -61,7 +61,10 @@ def results_of(run: RunFolder, audited: Audit) -> list[Result]:
         bare = Result(slot=slot, group=task.group, cluster=task.cluster, status="not_started")
         if record:
             demoted = {entry.to for entry in demotions if entry.slot == slot.id}
-            results.append(_judged(_measured(bare, record), record, findings, demoted, scores.get(slot.id, ())))
+            # A record that was changed, or that cannot be checked, is no source of figures.
+            doubted = any(finding.check in ("artifacts", "hashes", "usage") for finding in findings)
+            result = bare.model_copy(update={"outcome": record.outcome}) if doubted else _measured(bare, record)
+            results.append(_judged(result, record, findings, demoted, scores.get(slot.id, ())))
         elif slot.id in started or findings:
             problems = tuple(finding.detail for finding in findings)
             results.append(bare.model_copy(update={"status": "partial", "problems": problems, "failure": "harness"}))

@@ -30,7 +30,7 @@ def counted(counts: Mapping[str, int]) -> str:
 def verdict(report: Report, tally: Tally) -> str:
     if report.primary_outcome == "passed":
         return f"{tally.total:.0f} of {tally.judged} pass"
-    return "not scored" if tally.mean is None else f"{tally.mean:.2f} of 2"
+    return "not scored" if tally.mean is None else f"{tally.mean:.2f}/2"
 
 
 def total_tokens(cost: Cost) -> str:
