@@ -10,7 +10,8 @@ import typer
 
 from daypack.cli.matrix import command
 from daypack.matrix.scripted import Response, playing, streamed
-from daypack_validators.folder import RunFolder, seal
+from daypack_validators.folder import RunFolder
+from daypack_validators.sealing import seal
 from daypack_validators.wire import Reply, ToolCall
 from tests.support import ROOT
 

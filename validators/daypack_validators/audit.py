@@ -8,10 +8,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from daypack_validators.folder import RunFolder, archived, is_sealed, sha256, unpack
+from daypack_validators.blinding import is_blind, packet_of
+from daypack_validators.folder import RunFolder, archived, unpack
 from daypack_validators.manifest import Manifest, Slot, Task
 from daypack_validators.records import Preflight, Reclassification, Record, Session, Start, spends_of, summed
-from daypack_validators.reviews import ReviewFolder, is_blind, packet_of
+from daypack_validators.reviews import ReviewFolder
+from daypack_validators.sealing import is_sealed, sha256
 from daypack_validators.trace import RESULTS, Conversation, Trace
 from daypack_validators.wire import Usage
 from daypack_validators.workspace import Verdict, judge, load_family

@@ -1,26 +1,32 @@
 """A run's folder. Nothing in it is rewritten: files are added whole, and logs are appended to."""
 
 import fcntl
-import hashlib
 import io
 import os
-import shutil
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from daypack_validators.manifest import Manifest, Slot
 from daypack_validators.records import Entry, Preflight, Reclassification, Record, Start
+from daypack_validators.sealing import (
+    SEAL,
+    as_file,
+    is_sealed,
+    read,
+    sha256,
+    write_sealed,
+    write_synced,
+)
 from daypack_validators.trace import Trace
 
-M = TypeVar("M", bound=BaseModel)
 E = TypeVar("E", bound=Entry)
 
-MANIFEST, INPUTS, SEAL = "manifest.json", "inputs.tar.gz", "SHA256SUMS"
+MANIFEST, INPUTS = "manifest.json", "inputs.tar.gz"
 _LOGS: dict[type[Entry], str] = {
     Start: "started.jsonl",
     Preflight: "preflight.jsonl",
@@ -34,55 +40,6 @@ class RunError(Exception):
     ) -> None:
         self.reason = reason
         super().__init__(detail)
-
-
-def sha256(data: bytes | str) -> str:
-    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
-
-
-def as_file(model: BaseModel) -> bytes:
-    return f"{model.model_dump_json(indent=1)}\n".encode()
-
-
-def seal(files: Mapping[str, bytes]) -> bytes:
-    """In the format of `sha256sum`."""
-    return "".join(f"{sha256(data)}  {name}\n" for name, data in files.items()).encode()
-
-
-def write_sealed(folder: Path, files: Mapping[str, bytes]) -> None:
-    """The folder appears whole or not at all, and never replaces one that holds anything."""
-    draft = folder.with_name(f".{folder.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    write_with_seal(draft, files)
-    draft.rename(folder)
-
-
-def write_with_seal(folder: Path, files: Mapping[str, bytes]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, data in {**files, SEAL: seal(files)}.items():
-        _write(folder / name, data, "xb")
-
-
-def is_sealed(folder: Path, *names: str) -> bool:
-    try:
-        return (folder / SEAL).read_bytes() == seal({name: (folder / name).read_bytes() for name in names})
-    except OSError:
-        return False
-
-
-def read(path: Path, model: type[M]) -> M | None:
-    """None: the file is missing, or is not such a model."""
-    try:
-        return model.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError):
-        return None
-
-
-def _write(path: Path, data: bytes, mode: Literal["xb", "ab"]) -> None:
-    with path.open(mode) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 class RunFolder:
@@ -138,7 +95,7 @@ class RunFolder:
         write_sealed(self.slot_path(record.slot), {"record.json": as_file(record), "trace.json": as_file(trace)})
 
     def append(self, entry: Entry) -> None:
-        _write(self.path / _LOGS[type(entry)], f"{entry.model_dump_json()}\n".encode(), "ab")
+        write_synced(self.path / _LOGS[type(entry)], f"{entry.model_dump_json()}\n".encode(), "ab")
 
     def log(self, model: type[E]) -> list[E]:
         path = self.path / _LOGS[model]

@@ -76,7 +76,7 @@ def audit(
 ) -> None:
     """Re-check a run from its records, and write audit.json beside them. Exits with 1 on any finding."""
     from daypack_validators import audit as auditing
-    from daypack_validators.folder import as_file
+    from daypack_validators.sealing import as_file
 
     with _opened(directory) as folder, folder.locked(shared=True):
         found = auditing.audit(folder, rejudge=rejudge)
@@ -92,7 +92,7 @@ def audit(
         label = "rehearsal: " if found.rehearsal else ""
         write(f"{label}{found.records} records of {found.slots} slots audited; findings: {len(found.findings)}\n")
     if found.records < found.slots:
-        say(f"the experiment is incomplete: {found.slots - found.records} slots have no record")
+        say(f"the experiment is incomplete: only {found.records} of {found.slots} slots have a record")
     if found.findings:
         raise typer.Exit(1)
 
@@ -125,7 +125,7 @@ def export(directory: Folder, out: Annotated[Path, typer.Option("--out", help="A
     from daypack.matrix.reporting.document import document_of
     from daypack.matrix.reporting.figures import report_of
     from daypack.report import write_html
-    from daypack_validators.folder import as_file
+    from daypack_validators.sealing import as_file
 
     with _opened(directory) as folder:
         figures = report_of(folder, shareable=True)

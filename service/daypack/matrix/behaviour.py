@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from daypack_validators.folder import sha256
 from daypack_validators.records import Behaviour, Session, ToolUse
+from daypack_validators.sealing import sha256
 from daypack_validators.trace import Conversation, Trace
 from daypack_validators.wire import ToolCall
 

@@ -5,25 +5,20 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
-
-from pydantic import BaseModel, JsonValue
 
 from daypack.matrix.agents import BARE_PYTHON, HOME, SCRIPTS, Launch, one_request, require_pi
-from daypack.matrix.gate import MAX_BODY_BYTES, Gate
+from daypack.matrix.events import keep_events
+from daypack.matrix.gate import Gate
 from daypack.matrix.serving import gate_server, running
 from daypack.matrix.tools import Toolbox
 from daypack_validators.manifest import Manifest
 from daypack_validators.sandbox import PATH, Sandbox
-from daypack_validators.trace import Conversation, ToolResult, ToolStatus
 from daypack_validators.workspace import Family
 
-LAST_EVENT = "agent_settled"
-_KEPT_EVENTS = ("session", "message_end", "tool_execution_end", LAST_EVENT)
 _STDERR_BYTES = 8_192
 _WORKSPACE, _SOCKET = "/workspace", "/run/gate"
 
@@ -95,31 +90,4 @@ def _run(command: list[str], directory: Path, gate: Gate) -> None:
                     os.killpg(process.pid, signal.SIGKILL)
         stderr.seek(max(stderr.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
         conversation.stderr = stderr.read().decode(errors="replace")
-        _keep_events(stdout, conversation)
-
-
-class _Event(BaseModel):
-    """What the driver reads of a line of pi's JSON mode."""
-
-    type: str
-    toolCallId: str = ""
-    isError: bool = False
-    result: JsonValue = None
-
-
-def _keep_events(stdout: IO[bytes], conversation: Conversation) -> None:
-    for event, line in _events(stdout):
-        if event.type in _KEPT_EVENTS:
-            conversation.events.append(line)
-        if event.type == "tool_execution_end":
-            rejected = any(sign in str(event.result) for sign in ("Validation failed for tool", "Invalid arguments:"))
-            status: ToolStatus = "ok" if not event.isError else "invalid" if rejected else "error"
-            conversation.tool_results.append(ToolResult(call_id=event.toolCallId, status=status))
-
-
-def _events(stdout: IO[bytes]) -> Iterator[tuple[_Event, str]]:
-    stdout.seek(0)
-    while line := stdout.readline(MAX_BODY_BYTES):
-        # Through `json`, which takes the lone surrogates that pi writes when it cuts a string.
-        with suppress(ValueError, RecursionError):
-            yield _Event.model_validate(json.loads(line)), line.decode(errors="replace").rstrip("\n")
+        keep_events(stdout, conversation)

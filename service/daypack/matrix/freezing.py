@@ -15,9 +15,10 @@ from daypack.matrix.ordering import slots_of
 from daypack.matrix.prompts import PROMPTS
 from daypack.matrix.selecting import settled
 from daypack_selectors.refusal import Refusal
-from daypack_validators.folder import INPUTS, MANIFEST, RunFolder, archived, as_file, sha256, write_with_seal
+from daypack_validators.folder import INPUTS, MANIFEST, RunFolder, archived
 from daypack_validators.manifest import Code, Manifest, Task
 from daypack_validators.plan import MAX_SLOTS, Plan
+from daypack_validators.sealing import as_file, sha256, write_with_seal
 from daypack_validators.workspace.files import read_toml
 
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from daypack_selectors.refusal import Refusal
-from daypack_validators.folder import sha256
 from daypack_validators.manifest import Slot
 from daypack_validators.plan import Plan
+from daypack_validators.sealing import sha256
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 
 from daypack.matrix.behaviour import behaviour_of, tool_uses_of
-from daypack.matrix.desk import LAST_EVENT
+from daypack.matrix.events import LAST_EVENT
 from daypack_validators.manifest import Manifest, Slot
 from daypack_validators.records import Call, Record, Selection, Session, spends_of, summed
 from daypack_validators.trace import Conversation, Exchange, Outcome, Packed, Trace

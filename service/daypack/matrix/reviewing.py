@@ -20,11 +20,13 @@ from daypack.matrix.selecting import key_in
 from daypack_selectors.lookup import shown
 from daypack_selectors.refusal import Refusal
 from daypack_validators.audit import audit
-from daypack_validators.folder import RunFolder, as_file, unpack, write_sealed
+from daypack_validators.blinding import packet_of
+from daypack_validators.folder import RunFolder, unpack
 from daypack_validators.manifest import Slot
 from daypack_validators.plan import Model, Purpose
 from daypack_validators.plan import Review as ReviewPlan
-from daypack_validators.reviews import KEY, REVIEW, Key, Review, ReviewFolder, packet_of
+from daypack_validators.reviews import KEY, REVIEW, Key, Review, ReviewFolder
+from daypack_validators.sealing import as_file, write_sealed
 from daypack_validators.trace import Conversation, Trace
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from daypack_selectors.refusal import Refusal
-from daypack_validators.folder import seal, sha256
+from daypack_validators.sealing import seal, sha256
 
 _MAX_FILE_BYTES = 64 * 2**20
 
