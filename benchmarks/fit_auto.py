@@ -26,14 +26,14 @@ Floats = NDArray[np.float64]
 
 NAMES = list(weights.FITTED)
 """The last is `match`, the only signal that depends on the task."""
-BUDGETS = (4096, 8192)
+BUDGETS = (4096, 8192, 10240)
 SHARPNESS = 3
 LIKELIHOOD = 0.01
 """A little weight on ranking every labelled occurrence high steadies the fit."""
 RIDGE = 0.15
 STEPS = 100
-TRIALS = 250
-FOLDS = 6
+TRIALS = 400
+FOLDS = 3
 
 
 class Example(NamedTuple):
@@ -146,7 +146,7 @@ def refine(examples: Sequence[Example], start: dict[str, float]) -> dict[str, fl
     def merit(fitted: dict[str, float]) -> float:
         needs, met, stale = np.concatenate([outcomes(examples, fitted, budget) for budget in BUDGETS]).T
         drift = sum((fitted[name] - start[name]) ** 2 for name in NAMES)
-        return float(met.sum() + (met == needs).sum() / 2 - 2 * stale.sum() - drift)
+        return float(met.sum() + (met == needs).sum() / 2 - 2 * stale.sum() - 2 * drift)
 
     random, best, best_merit = np.random.default_rng(0), start, merit(start)
     for _ in range(TRIALS):

@@ -2,30 +2,30 @@
 
 # Fitted by benchmarks/fit_auto.py. An occurrence's share of the work in hand is exp(sum of weight * signal).
 FITTED = {
-    "user": 1.26,
-    "reply": -0.18,
-    "narration": -0.7,
-    "result": -0.87,
-    "summary": 0.36,
-    "distance": -1.09,
-    "tool_age": -0.13,
-    "length": -0.02,
-    "user_length": -0.86,
+    "user": 0.78,
+    "reply": -0.01,
+    "narration": -1.19,
+    "result": -0.76,
+    "summary": -0.25,
+    "distance": -0.99,
+    "tool_age": 0.07,
+    "length": -0.3,
+    "user_length": -1.04,
     "user_distance": 0.05,
-    "question": -0.36,
-    "topic": 0.88,
-    "acted_on": 0.95,
-    "names": 0.38,
-    "work": 0.41,
-    "failure": 1.89,
-    "action": 0.53,
-    "match": 0.44,
+    "question": -0.63,
+    "topic": 1.12,
+    "acted_on": 1.16,
+    "names": 0.67,
+    "work": 0.42,
+    "failure": 1.54,
+    "action": 0.76,
+    "match": 0.48,
 }
 
 # The rest are set by judgement, on the scale where the work in hand is worth 1 in all.
 FIRM_RULE = 0.03
 """Each "never" or "always" in a user's message, and each plain correction, however old."""
-SOFT_RULE = 0.003
+SOFT_RULE = 0.006
 """Each "don't" or "only"."""
 ALL_RULES = 1.0
 """The most that rules are worth together, so that a thousand of them leave room for the work."""
