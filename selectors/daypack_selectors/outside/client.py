@@ -24,9 +24,10 @@ from daypack_selectors.refusal import Refusal
 MAX_RESPONSE_BYTES = 2 * 2**20
 
 _KEY_PIECE = 10
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _MODEL_NAME = re.compile(r"[\w./:@~+-]{1,100}", re.ASCII)
-_tls = cache(httpx.create_ssl_context)
+tls_context = cache(httpx.create_ssl_context)
+"""Loading the certificates takes longer than a local peer's answer."""
 
 # At debug level httpcore logs an answer's head, in which a peer can echo the key. Others' requests stay logged.
 _exchanging = ContextVar("exchanging", default=False)
@@ -154,9 +155,9 @@ def _size(request: httpx.Request) -> int:
 def _transport(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     """A bare transport: unlike httpx's client, it neither reads redirects nor logs what the peer says."""
     proxies = urllib.request.getproxies()
-    direct = _LOOPBACK.fullmatch(url.host) or urllib.request.proxy_bypass(url.netloc.decode())
+    direct = LOOPBACK.fullmatch(url.host) or urllib.request.proxy_bypass(url.netloc.decode())
     try:
         proxy = None if direct else proxies.get(url.scheme) or proxies.get("all")
-        return httpx.AsyncHTTPTransport(verify=_tls(), proxy=proxy)
+        return httpx.AsyncHTTPTransport(verify=tls_context(), proxy=proxy)
     except (ValueError, ImportError, OSError, httpx.InvalidURL):
         raise Refusal("invalid_settings", "The environment's proxy or certificate settings cannot be used.") from None

@@ -1,18 +1,18 @@
 """The MCP server: three tools over standard input and output."""
 
-import re
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Any
 
 import anyio
 import orjson
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from daypack.handoff import paging
 from daypack.handoff.recall import recalled
+from daypack.handoff.tool_arguments import Read, Search
 from daypack.sources.aliases import with_aliases
 from daypack.sources.discovery import Catalog
 from daypack.sources.labels import split_ref
@@ -26,20 +26,11 @@ _SESSION = (
 )
 
 
-def _as_refs(value: Any) -> Any:
-    """Models send one ref, several in a string, or numbers."""
-    return re.findall(r"[^\s,\"'\[\]]+", str(value)) if isinstance(value, str | int | list) else value
-
-
-class _Search(BaseModel, title="search_history"):
-    query: str
-    limit: int = Field(paging.DEFAULT_HITS, description=f"The most matches to return, up to {paging.MAX_HITS}.")
+class _Search(Search):
     session: str | None = Field(None, description=_SESSION)
 
 
-class _Read(BaseModel, title="read_history"):
-    refs: Annotated[list[str], BeforeValidator(_as_refs)] = Field(validation_alias=AliasChoices("refs", "ref"))
-    offset: int = Field(0, description="The byte of the first ref's text to start at.")
+class _Read(Read):
     session: str | None = Field(None, description=_SESSION)
 
 

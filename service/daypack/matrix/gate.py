@@ -7,14 +7,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from ssl import SSLContext
 from typing import Any
 
 import httpx
 
 from daypack.matrix.selecting import key_in
 from daypack.matrix.streaming import Assembler
+from daypack_selectors.outside.client import LOOPBACK, tls_context
 from daypack_validators.plan import Model
 from daypack_validators.trace import Conversation, Exchange, GateRefusal
 from daypack_validators.wire import Request, Usage
@@ -89,10 +88,10 @@ class Gate:
         headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})
         url = f"{self.model.base_url.rstrip('/')}/chat/completions"
         assembler, reply = Assembler(exchange.reply), exchange.reply
-        proxied = httpx.URL(url).host not in ("127.0.0.1", "::1", "localhost")
+        proxied = not LOOPBACK.fullmatch(httpx.URL(url).host)
         try:
             with (
-                httpx.Client(timeout=self.seconds_left, verify=_trusted(), trust_env=proxied) as client,
+                httpx.Client(timeout=self.seconds_left, verify=tls_context(), trust_env=proxied) as client,
                 client.stream("POST", url, content=body, headers=headers) as response,
             ):
                 exchange.status = response.status_code
@@ -131,9 +130,3 @@ class Gate:
         self.conversation.timed_out = True
         with suppress(OSError):
             connection.shutdown(socket.SHUT_RDWR)
-
-
-@cache
-def _trusted() -> SSLContext:
-    """Loading the certificates takes longer than a local model's reply."""
-    return httpx.create_ssl_context()

@@ -5,29 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from daypack.handoff import paging
+from daypack.handoff.tool_arguments import Read, Search
 from daypack_selectors.history import History
 from daypack_selectors.outgoing import outgoing
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.tool_text import note_text
 from daypack_validators.trace import Note, ToolStatus
 
-
-class _Search(BaseModel):
-    query: str
-    limit: int = paging.DEFAULT_HITS
-
-
-class _Read(BaseModel):
-    refs: list[str]
-    offset: int = 0
-
-
 _DEFINITIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "search_history": (paging.SEARCH_HISTORY, _Search.model_json_schema()),
-    "read_history": (paging.READ_HISTORY, _Read.model_json_schema()),
+    "search_history": (paging.SEARCH_HISTORY, Search.model_json_schema()),
+    "read_history": (paging.READ_HISTORY, Read.model_json_schema()),
     # Nothing is required or typed, since an agent would reject a note in another shape before it got here.
     "checkpoint": (paging.CHECKPOINT, {"type": "object", "properties": {"note": {"description": "Free text."}}}),
 }
@@ -66,9 +56,9 @@ class Toolbox:
             self.notes.append(Note(id=f"note-{len(self.notes) + 1}", text=text))
             return "Saved."
         if name == "search_history":
-            search = _Search.model_validate_json(arguments)
+            search = Search.model_validate_json(arguments)
             page = paging.search_history(self.history, search.query, search.limit)
         else:
-            read = _Read.model_validate_json(arguments)
+            read = Read.model_validate_json(arguments)
             page = paging.read_history(self.history, read.refs, read.offset)
         return page.model_dump_json(include={"passages"})
