@@ -87,16 +87,18 @@ def _compare(
         return
     comparison = _run(jobs, settings, scheduler, workers)
     report = document(comparison)
-    if as_json:
-        write_json(comparison.model_dump(mode="json"))
-    else:
-        print_document(report)
-    if html:
-        write_html(report, html)
-        say(f"wrote {html}")
-    if svg:
-        save_svg(recall_chart(comparison), svg)
-        say(f"wrote {svg}")
+    try:
+        if as_json:
+            write_json(comparison.model_dump(mode="json"))
+        else:
+            print_document(report)
+    finally:  # A reader that stops early, such as `head`, must not cost the files.
+        if html:
+            write_html(report, html)
+            say(f"wrote {html}")
+        if svg:
+            save_svg(recall_chart(comparison), svg)
+            say(f"wrote {svg}")
 
 
 def _items(values: Sequence[str], option: str) -> list[str]:
