@@ -18,7 +18,7 @@ import synthetic
 
 import daypack
 
-RUNS = 7
+RUNS = 11
 BARE = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'):\n    orjson.loads(line)"
 
 
@@ -28,17 +28,13 @@ class Measure(NamedTuple):
 
 
 def measure(home: Path, *command: str | Path) -> Measure:
-    """The median wall time of the whole process, and its peak memory."""
-    seconds, peak = [], 0
-    for _ in range(RUNS):
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env={"HOME": home})
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds.append(time.perf_counter() - started)
-        peak = max(peak, usage.ru_maxrss)
-        if status:
-            sys.exit(f"This failed: {command}")
-    return Measure(statistics.median(seconds), peak * 1024 / 1e6)
+    """The wall time of the whole process, and its peak memory."""
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env={"HOME": home})
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"This failed: {command}")
+    return Measure(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
 
 
 def write_session(path: Path, megabytes: int) -> Path:
@@ -67,8 +63,10 @@ def main(named: list[Path]) -> None:
         home = Path(folder)
         made = [write_session(home / f"synthetic-{size}", size) for size in (2, 10, 100)]
         for path in made + named:
-            packed = measure(home, program, "pack", path, "--task", task)
-            bare = measure(home, sys.executable, "-c", BARE, path)
+            # In turns, so that a change in the machine's speed touches both.
+            commands = ((program, "pack", path, "--task", task), (sys.executable, "-c", BARE, path))
+            runs = [[measure(home, *command) for command in commands] for _ in range(RUNS)]
+            packed, bare = (statistics.median_low(column) for column in zip(*runs, strict=True))
             print(
                 f"| {path.stem}, {path.stat().st_size / 1e6:.0f} MB | {packed.seconds:.2f} s | {bare.seconds:.2f} s "
                 f"| {packed.seconds / bare.seconds:.1f} | {packed.megabytes:.0f} MB |"

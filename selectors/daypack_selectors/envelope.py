@@ -88,7 +88,8 @@ def parse(text: str) -> Envelope:
 
 
 def holds_envelope(text: str) -> bool:
-    return "[daypack v1 ~" in text and _OPENING.search(text) is not None
+    # Looking for one character is many times faster than for several.
+    return "~" in text and "[daypack v1 ~" in text and _OPENING.search(text) is not None
 
 
 def cut_out(text: str) -> tuple[str, list[Envelope]]:

@@ -1,5 +1,6 @@
 """The `daypack` command. Only the subcommand that runs is imported, since a hook waits for start-up."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterable
@@ -29,9 +30,10 @@ COMMANDS = (
 
 
 def main() -> None:
-    # Reading a session makes millions of objects and no cycles, so frequent collection only costs time.
-    gc.set_threshold(100_000)
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
+    # Reading a session makes millions of objects and no cycles, so collecting, at exit too, only costs time.
+    gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"]) else 100_000)
+    atexit.register(gc.freeze)
     try:
         _app(named or COMMANDS)(prog_name="daypack")
     except Refusal as refusal:

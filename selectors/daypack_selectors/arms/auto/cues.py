@@ -84,9 +84,11 @@ _TROUBLE = _Cues(
     falló, falhou, erro, ошибка""",
     "エラー 失敗 できません 错误 失败 无法 不行 오류 실패",
 )
-_CARRYING_ON = """yes yeah yep ok okay sure please thanks continue proceed resume carry keep going go ahead left off
+_CARRYING_ON = terms(
+    """yes yeah yep ok okay sure please thanks continue proceed resume carry keep going go ahead left off
     weiter weitermachen mach bitte oui continuez sigue continúa continua por favor продолжай продолжить да
     继续 好的 続けてください 続けて お願いします はい 계속 계속해 주세요"""
+)
 
 
 class Wording(NamedTuple):
@@ -139,7 +141,7 @@ def offers(text: str) -> bool:
 
 def subject_of(task: str) -> set[str]:
     """The task's terms, less those that only say to carry on."""
-    return set(terms(task)).difference(terms(_CARRYING_ON))
+    return set(terms(task)).difference(_CARRYING_ON)
 
 
 def is_terse(text: str) -> bool:

@@ -8,7 +8,7 @@ import stringzilla
 
 from daypack_selectors.history import Occurrence
 
-_MOST_BYTES, _LEAST_HEAD = 20_000_000, 300
+_MOST_BYTES, _LEAST_HEAD = 16_000_000, 300
 _MOST_HITS = 30
 
 

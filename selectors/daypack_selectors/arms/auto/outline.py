@@ -25,6 +25,7 @@ _ROLES: dict[Kind, Role] = {
 # A pasted log does not push what came before it far away, and a tool call hardly does.
 _MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
 _CLOSELY_READ = 2000
+"""Further back, only short texts and the user's are compared, and no result is read for errors."""
 _SHORT = 1000
 _TIMING = re.compile(r"[0-9][0-9.]{0,12}+(?: ?m?s\b|:\d\d:[\d.]+)")
 
@@ -114,15 +115,18 @@ def _reads_as_error(result: str) -> bool:
 
 def _exclude(history: History, outline: Outline) -> None:
     seen: dict[Kind, set[str]] = defaultdict(set)
-    for position in outline.roles:
+    for number, position in enumerate(outline.roles):
         ref, kind, text, _, _, _, _ = history.occurrences[position]
-        if outline.steps[position] < _CLOSELY_READ and len(text) < _SHORT and kind == "tool_result":
-            text = _TIMING.sub("#", text)
         if not text or text.isspace():
             outline.excluded[position] = "arm"
-        elif ref in history.held:
-            outline.excluded[position] = "held"
-        # One "yes" does not repeat another: they answer different questions.
-        elif (text in seen[kind] and (kind != "user" or len(text) > 12)) or holds_envelope(text):
+        elif holds_envelope(text):
             outline.excluded[position] = "repeat"
-        seen[kind].add(text)
+        elif number < _CLOSELY_READ or len(text) < _SHORT or kind == "user":
+            if number < _CLOSELY_READ and len(text) < _SHORT and kind == "tool_result":
+                text = _TIMING.sub("#", text)
+            # One "yes" does not repeat another: they answer different questions.
+            if text in seen[kind] and (kind != "user" or len(text) > 12):
+                outline.excluded[position] = "repeat"
+            seen[kind].add(text)
+        if ref in history.held:
+            outline.excluded[position] = "held"

@@ -34,10 +34,14 @@ class Study:
         self._turn_of = {position: number for number, position in enumerate(self._talk)}
         self.standing = standing_of(history, outline, self.index, self.wordings)
         self.rule_bytes = sum(self.sizes[p] + weights.FRAGMENT for p in self.standing if self.is_firm(p))
-        self.in_hand = {position: self.weigh(position) for position in self.index.positions}
+        self.in_hand = {position: _weighed(self.signals.of(position)) for position in self.index.positions}
+        self._found: dict[int, dict[str, float]] = {}
 
     def weigh(self, position: int) -> float:
-        return exp(sum([weights.FITTED[name] * value for name, value in self.signals.of(position).items()]))
+        """For an occurrence outside the index that a task has found."""
+        if position not in self._found:
+            self._found[position] = self.signals.of(position)
+        return _weighed(self._found[position])
 
     def group(self, position: int) -> set[int]:
         """It, and all that must come with it."""
@@ -58,3 +62,7 @@ class Study:
 
     def _stands_out(self, position: int) -> bool:
         return self.standing.get(position, 0) >= weights.FIRM_RULE / 4
+
+
+def _weighed(signals: dict[str, float]) -> float:
+    return exp(sum([weights.FITTED[name] * value for name, value in signals.items()]))
