@@ -84,5 +84,6 @@ def _omissions(history: History, known: dict[int, Omission], rest: Omission, roo
     for position, size in enumerate(history.derived(sizes)):
         if size > least_large and omitted[position] == "budget":
             header = room.layout.header_bytes(history.occurrences[position])
-            omitted[position] = "too_large" if size + header > room.bytes else "budget"
+            if size + header > room.bytes:
+                omitted[position] = "too_large"
     return omitted

@@ -12,7 +12,7 @@ from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.outgoing import outgoing
 from daypack_selectors.ranking import Arm, Ranking
-from daypack_selectors.receipt import Fallback, Receipt
+from daypack_selectors.receipt import Fallback, Receipt, with_ledger
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.room import Room
 
@@ -88,9 +88,9 @@ def pack_with(
             history.verify([history.occurrences[position] for position in sorted(fitted.taken)], ledger)
     except Refusal as refusal:
         omitted = {"refused": opened.occurrences} if opened.occurrences else {}
-        refusal.receipt = _closed(opened, ledger, omitted=omitted)
+        refusal.receipt = with_ledger(opened, ledger, omitted=omitted)
         raise
-    return _written(history, ranking, fitted, room, _closed(opened, ledger))
+    return _written(history, ranking, fitted, room, with_ledger(opened, ledger))
 
 
 def _room(history: History, task: str, budget: int, max_items: int | None, mask: bool, exempt: bool) -> Room:
@@ -129,7 +129,3 @@ def _written(history: History, ranking: Ranking, fitted: Fit, room: Room, receip
         "replaced": sum(text.replaced for text in texts.values()),
     }
     return Result(envelope, receipt.model_copy(update=outcome), ranking, fitted)
-
-
-def _closed(receipt: Receipt, ledger: Ledger, **changes: object) -> Receipt:
-    return receipt.model_copy(update={"ledger": ledger.exchanges, "totals": ledger.totals(), **changes})

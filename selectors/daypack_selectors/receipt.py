@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from daypack_selectors.history import Reading
-from daypack_selectors.ledger import Exchange, Totals
+from daypack_selectors.ledger import Exchange, Ledger, Totals
 
 Outcome = Literal["selected", "empty", "no_history", "insufficient", "refused"]
 
@@ -57,3 +57,7 @@ class Receipt(BaseModel, frozen=True):
     fallback: Fallback | None = None
     ledger: list[Exchange] = []
     totals: Totals = Totals()
+
+
+def with_ledger(receipt: Receipt, ledger: Ledger, **changes: object) -> Receipt:
+    return receipt.model_copy(update={"ledger": ledger.exchanges, "totals": ledger.totals(), **changes})

@@ -19,7 +19,7 @@ from daypack.store.replays import Answer, Key
 from daypack_selectors.envelope import parse
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.lookup import shown
-from daypack_selectors.receipt import Receipt
+from daypack_selectors.receipt import Receipt, with_ledger
 from daypack_selectors.refusal import Refusal
 
 _WAIT_SECONDS = 60
@@ -99,8 +99,7 @@ def _ask_sediment(call: Call, source: Source, packed: Packed) -> None:
     if not packed.envelope:
         return
     history = load(source)
-    ledger = Ledger(list(history.prefetch))
-    spent = Receipt(outcome="refused", ledger=ledger.exchanges, totals=ledger.totals())
+    spent = with_ledger(Receipt(outcome="refused"), Ledger(list(history.prefetch)))
     given = {occurrence.text for occurrence in shown(history)}
     if any(occurrence.text not in given for occurrence in parse(packed.envelope).occurrences):
         raise Refusal("quarantined", _WITHDRAWN, spent)

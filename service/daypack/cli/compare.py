@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 from daypack.cli import options
 from daypack.cli.output import preview, say, write, write_json
 from daypack.cli.summary import summarise
-from daypack_selectors.arms import ARMS
+from daypack_selectors.arms import arm_named
 from daypack_selectors.packer import DEFAULT_BUDGET, MAX_BUDGET, pack
 from daypack_selectors.refusal import Refusal
 
@@ -109,8 +109,8 @@ def _items(values: Sequence[str], option: str) -> list[str]:
 
 def _arms(values: Sequence[str]) -> list[str]:
     names = _items(values, "--arms")
-    if unknown := [name for name in names if name not in ARMS]:
-        raise Refusal("unknown_arm", f"There is no arm {unknown[0][:80]!r}. The arms are: {', '.join(ARMS)}.")
+    for name in names:
+        arm_named(name)
     return names
 
 

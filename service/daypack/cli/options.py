@@ -21,6 +21,11 @@ NoMask = Annotated[bool, typer.Option("--no-mask", help="Leave credentials in th
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 
 
+def check_stdin(task_file: Path | None, sources: list[str]) -> None:
+    if str(task_file) == "-" and "-" in sources:
+        raise Refusal("invalid_request", "Standard input can hold the session or the task, not both.")
+
+
 def read_task(task: str | None, task_file: Path | None) -> str:
     if task_file is None:
         return task or ""

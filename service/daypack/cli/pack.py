@@ -9,7 +9,6 @@ from daypack.cli.output import say, write, write_json
 from daypack.cli.sources import load_sources
 from daypack.cli.summary import summarise
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, pack
-from daypack_selectors.refusal import Refusal
 
 
 def command(
@@ -31,8 +30,7 @@ def command(
     explain: Annotated[bool, typer.Option("--explain", help="Show what was taken, what nearly was, and why.")] = False,
 ) -> None:
     """Write the envelope for a session to standard output."""
-    if str(task_file) == "-" and "-" in (sources or []):
-        raise Refusal("invalid_request", "Standard input can hold the session or the task, not both.")
+    options.check_stdin(task_file, sources or [])
     wanted = options.read_task(task, task_file)
     history = load_sources(sources or [])
     result = pack(history, wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback)

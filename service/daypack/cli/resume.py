@@ -19,7 +19,6 @@ from daypack.sources.discovery import bookmark
 from daypack.sources.project import Project
 from daypack_selectors.outgoing import outgoing
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, pack
-from daypack_selectors.refusal import Refusal
 
 
 def command(
@@ -44,8 +43,7 @@ def command(
     """Start a fresh agent with the envelope in its first request."""
     agent = agent_named(to)
     sources, arguments = _split_at_dashes(words or [])
-    if str(task_file) == "-" and "-" in sources:
-        raise Refusal("invalid_request", "Standard input can hold the session or the task, not both.")
+    options.check_stdin(task_file, sources)
     if not dry_run:
         resuming.executable_of(agent)  # Before a selector is paid.
     wanted = options.read_task(task, task_file)

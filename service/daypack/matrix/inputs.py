@@ -9,7 +9,7 @@ from daypack.sources.reading import read_bytes, read_file
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 from daypack_validators.manifest import Task
-from daypack_validators.workspace import load_family, load_questions
+from daypack_validators.workspace import Profile, Question, load_family, load_questions
 
 _PACKAGE = Path(__file__).parent.parent
 FIXTURES = _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parent.parent / "fixtures"
@@ -39,8 +39,12 @@ def tasks_in(folder: Path) -> dict[str, Task]:
 def history_of(task: Task, folder: Path) -> History:
     """All that any arm may see. For a question, the lines after the cut are never even parsed."""
     if task.reference is None:
-        return join([read_file(load_family(folder).profiles[task.name].history)])
-    return join([read_bytes(load_questions(folder).questions[task.name].transcript())])
+        return _history(load_family(folder).profiles[task.name])
+    return _history(load_questions(folder).questions[task.name])
+
+
+def _history(source: Profile | Question) -> History:
+    return join([read_file(source.history) if isinstance(source, Profile) else read_bytes(source.transcript())])
 
 
 def _profiles(folder: Path) -> Iterator[tuple[str, Task]]:
@@ -59,7 +63,7 @@ def _profiles(folder: Path) -> Iterator[tuple[str, Task]]:
             stale=profile.labels.stale,
             workspace_sha256=tree_sha256(files_in(family.workspace)),
         )
-        history_of(task, folder)
+        _history(profile)  # One that cannot be read is refused now.
         yield name, task
 
 
@@ -77,7 +81,7 @@ def _questions(folder: Path) -> Iterator[tuple[str, Task]]:
             reference=question.reference,
             after_cut=question.after_cut,
         )
-        before = history_of(task, folder).occurrences
+        before = _history(question).occurrences
         visible = [task.prompt, *(occurrence.text for occurrence in before)]
         if any(quote in text for quote in task.after_cut for text in visible):
             raise Refusal("invalid_plan", f"The question {question.id} can see text that belongs after its cut.")

@@ -13,6 +13,7 @@ from daypack.sources.reading import read_file, read_stream
 from daypack.sources.session import Session
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
+from daypack_selectors.receipt import with_ledger
 from daypack_selectors.refusal import Refusal
 
 Source = str | PathLike[str]
@@ -47,7 +48,7 @@ def _read_all(sources: Sequence[Source], everywhere: Catalog) -> list[History]:
     except Refusal as refusal:
         # What the earlier sources cost is spent, although nothing will be packed.
         spent = Ledger([exchange for history in histories for exchange in history.prefetch] + refusal.receipt.ledger)
-        refusal.receipt = refusal.receipt.model_copy(update={"ledger": spent.exchanges, "totals": spent.totals()})
+        refusal.receipt = with_ledger(refusal.receipt, spent)
         raise
     return histories
 

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from daypack.sources import homes
-from daypack.sources.formats.codex_links import linked_from
+from daypack.sources.formats.codex import is_subagent
+from daypack.sources.formats.codex_links import SESSION_FOLDERS, linked_from
 from daypack.sources.formats.records import parse_json, records_in
 from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.project import Project
@@ -111,7 +112,7 @@ def _claude_id(path: Path, record: dict[str, Any]) -> object:
 
 
 def _codex_files() -> Iterator[Path]:
-    for name in ("sessions", "archived_sessions"):
+    for name in SESSION_FOLDERS:
         yield from (homes.codex_home() / name).rglob("*.jsonl*")
 
 
@@ -119,9 +120,7 @@ def _codex_header(path: Path) -> _Header | None:
     meta = next(_records(path), {}).get("payload")
     if not isinstance(meta, dict):
         return None
-    source = meta.get("source")
-    delegated = meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
-    return None if delegated else _Header(meta.get("id"), meta.get("cwd"), bool(meta.get("history_base")))
+    return None if is_subagent(meta) else _Header(meta.get("id"), meta.get("cwd"), bool(meta.get("history_base")))
 
 
 def _pi_files(project: Project | None) -> Iterator[Path]:

@@ -47,8 +47,10 @@ class Corrections:
         # "No, the other one" shares no word with what it corrects.
         if wording.retracting and not found:
             found = [*exchange_before, *self._rules[: bisect_left(self._rules, position)][-1:]]
-        elif short and (objects(text) or (wording.correcting and not found)):
-            found += [p for p in exchange_before if objects(text) or not self._corrects(p)]
+        elif short and objects(text):
+            found += exchange_before
+        elif short and wording.correcting and not found:
+            found = [earlier for earlier in exchange_before if not self._corrects(earlier)]
         echoes = [echo for earlier in found if earlier in self._wordings for echo in self._echoes(earlier, position)]
         return list(dict.fromkeys(found + echoes))
 

@@ -68,10 +68,7 @@ class Codex(Reader):
         if self.out.session_id and not base:
             return  # An old fork copies its parent's header after its own.
         self.out.session_id = meta["id"]
-        source = meta.get("source")
-        self.out.delegated = meta.get("thread_source") == "subagent" or (
-            isinstance(source, dict) and "subagent" in source
-        )
+        self.out.delegated = is_subagent(meta)
         if base and self.out.number <= (earlier := int(base["end_ordinal_exclusive"])):
             thread = base["thread_id"] if THREAD_ID.fullmatch(base["thread_id"]) else "..."
             self.out.warnings.append(
@@ -164,6 +161,11 @@ class Codex(Reader):
         self._last_reply = (0, "")
         self.out.compaction()
         self.out.add("summary", summary)
+
+
+def is_subagent(meta: Record) -> bool:
+    source = meta.get("source")
+    return meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
 
 
 def _typed_text(event: Record) -> str | None:

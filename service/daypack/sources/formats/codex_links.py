@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 THREAD_ID = re.compile(r"[A-Za-z0-9-]{1,64}")
 
-_FOLDERS = ("sessions", "archived_sessions")
+SESSION_FOLDERS = ("sessions", "archived_sessions")
 
 
 class Link(NamedTuple):
@@ -28,6 +28,6 @@ def linked_from(path: Path, header: Any) -> Link | None:
 def _find(path: Path, thread: str) -> Path | None:
     names = (f"*{thread}.jsonl", f"*{thread}.jsonl.zst")
     searches = [path.parent.glob(name) for name in names]
-    if home := next((folder.parent for folder in path.parents if folder.name in _FOLDERS), None):
-        searches += [(home / folder).rglob(name) for folder in _FOLDERS for name in names]
+    if home := next((folder.parent for folder in path.parents if folder.name in SESSION_FOLDERS), None):
+        searches += [(home / folder).rglob(name) for folder in SESSION_FOLDERS for name in names]
     return next((found for found in chain(*searches) if found.is_file()), None)

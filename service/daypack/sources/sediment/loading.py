@@ -10,7 +10,7 @@ from daypack.sources.sediment.conversation import history_of, items_behind
 from daypack.sources.sediment.wire import Inventory, Item
 from daypack_selectors.history import History, Occurrence
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.receipt import Receipt
+from daypack_selectors.receipt import Receipt, with_ledger
 from daypack_selectors.refusal import Refusal
 
 _LONGEST_ID = 512
@@ -26,7 +26,7 @@ def load_sediment(session_id: str) -> History:
     try:
         return _load(Sediment(settings, session_id, ledger))
     except Refusal as refusal:
-        refusal.receipt = Receipt(outcome="refused", ledger=ledger.exchanges, totals=ledger.totals())
+        refusal.receipt = with_ledger(Receipt(outcome="refused"), ledger)
         raise
 
 
