@@ -1,14 +1,16 @@
 """What tests of every part share."""
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import pytest
 
-from daypack import History, Occurrence
+from daypack import History, Occurrence, Refusal
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -33,3 +35,27 @@ def daypack(*arguments, stdin=b"", env=None, cwd=None, timeout=120):
         cwd=cwd,
         timeout=timeout,
     )
+
+
+def refusal_of(function, *arguments, **options):
+    with pytest.raises(Refusal) as caught:
+        function(*arguments, **options)
+    return caught.value
+
+
+def printed_by(command, arguments):
+    """Run a command in this process, so a refusal is raised. Gives its standard output and what it returned."""
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")) as output:
+        returned = command(list(map(str, arguments)), standalone_mode=False)
+    output.flush()
+    return output.buffer.getvalue().decode(), returned
+
+
+@contextmanager
+def two_dask_workers():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client

@@ -1,21 +1,16 @@
 """What the tests of `compare` share."""
 
-import io
 import json
-from contextlib import redirect_stdout
 
 from daypack.cli.compare import command
-from tests.support import ROOT
+from tests.support import ROOT, printed_by
 
 EXAMPLE = ROOT / "fixtures" / "cases" / "example.jsonl"
 
 
 def run(*arguments):
     """The command's standard output. It runs in this process, so a refusal is raised."""
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")) as output:
-        command([*map(str, arguments), "--workers", "1"], standalone_mode=False)
-    output.flush()
-    return output.buffer.getvalue().decode()
+    return printed_by(command, [*arguments, "--workers", 1])[0]
 
 
 def compared(*arguments):

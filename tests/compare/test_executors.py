@@ -8,7 +8,7 @@ import pytest
 from daypack import Refusal
 from daypack.executors import open_executor
 from tests.compare.support import EXAMPLE, compared, run, untimed
-from tests.support import daypack
+from tests.support import daypack, two_dask_workers
 
 ARGUMENTS = (EXAMPLE, "--arms", "auto", "recent", "jev", "--budgets", 2048)
 
@@ -49,12 +49,8 @@ def test_a_malformed_scheduler_address_is_a_refusal():
 
 @pytest.mark.peer
 def test_two_dask_workers_give_the_same_comparison():
-    from distributed import Client, LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
-        client.wait_for_workers(2)
-        done = daypack("compare", *ARGUMENTS, "--scheduler", cluster.scheduler_address, "--json")
+    with two_dask_workers() as client:
+        done = daypack("compare", *ARGUMENTS, "--scheduler", client.scheduler.address, "--json")
         jobs_by_process = dict(client.run(lambda dask_worker: (os.getpid(), dask_worker.state.executed_count)).values())
     assert untimed(json.loads(done.stdout)) == untimed(compared(*ARGUMENTS))
     assert len(jobs_by_process) == 2 and os.getpid() not in jobs_by_process

@@ -1,9 +1,8 @@
 """What the tests of the matrix share: small plans, a model that plays given replies, and the command."""
 
-import io
 import json
 import threading
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import typer
@@ -13,7 +12,7 @@ from daypack.matrix.scripted import Response, playing, streamed
 from daypack_validators.folder import RunFolder
 from daypack_validators.sealing import seal
 from daypack_validators.wire import Reply, ToolCall
-from tests.support import ROOT
+from tests.support import ROOT, printed_by
 
 PLANS = ROOT / "fixtures" / "plans"
 RULE = "we never charge more than 640 cents"
@@ -46,10 +45,8 @@ class Done(NamedTuple):
 
 def matrix(*arguments):
     """Run the command in this process, so a refusal is raised."""
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")) as output:
-        code = typer.main.get_command(command).main(list(map(str, arguments)), standalone_mode=False)
-    output.flush()
-    return Done(output.buffer.getvalue().decode(), code or 0)
+    output, code = printed_by(typer.main.get_command(command), arguments)
+    return Done(output, code or 0)
 
 
 def report(folder):

@@ -5,17 +5,14 @@ import threading
 import pytest
 
 from tests.matrix.support import QUESTIONS, RIGHT, code, findings, frozen, hangs, matrix, records, says, serving
+from tests.support import two_dask_workers
 
 pytestmark = pytest.mark.peer
 
 
 @pytest.fixture
 def client(fresh_code):
-    from distributed import Client, LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
-        client.wait_for_workers(2)
+    with two_dask_workers() as client:
         yield client
 
 

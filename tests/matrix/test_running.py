@@ -37,12 +37,7 @@ from tests.matrix.support import (
     serving,
     snapshot,
 )
-
-
-def refusal_of(*arguments):
-    with pytest.raises(Refusal) as raised:
-        matrix(*arguments)
-    return raised.value
+from tests.support import refusal_of
 
 
 def test_a_slot_ends_in_one_record_with_the_preflight_counted_apart(tmp_path):
@@ -125,7 +120,7 @@ def test_a_failed_preflight_spends_no_slot(tmp_path, trial, changes, cause):
 
 def test_without_isolation_or_the_agent_it_refuses_even_to_rehearse(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    refusal = refusal_of("run", frozen(tmp_path, PI, rehearsal=True).path)
+    refusal = refusal_of(matrix, "run", frozen(tmp_path, PI, rehearsal=True).path)
     assert refusal.reason == "preflight_failed"
     assert 'isolation = "none"' in refusal.detail and "needs pi" in refusal.detail
 
@@ -133,27 +128,27 @@ def test_without_isolation_or_the_agent_it_refuses_even_to_rehearse(tmp_path, mo
 def test_other_code_than_was_frozen_is_refused(tmp_path, monkeypatch):
     folder = frozen(tmp_path, QUESTIONS, rehearsal=True)
     monkeypatch.setattr(jobs, "this_code", lambda: Code(version="9", sha256="other"))
-    assert "frozen with other code" in refusal_of("run", folder.path).detail
+    assert "frozen with other code" in refusal_of(matrix, "run", folder.path).detail
 
 
 def test_a_changed_manifest_is_refused_even_when_it_is_sealed_again(tmp_path):
     folder = ran(tmp_path, QUESTIONS, rehearsal=True)
     forge(folder.path, "manifest.json", lambda manifest: manifest["plan"].update(budget=5000))
-    assert {refusal_of(verb, folder.path).reason for verb in ("run", "audit", "report")} == {"manifest_changed"}
+    assert {refusal_of(matrix, verb, folder.path).reason for verb in ("run", "audit", "report")} == {"manifest_changed"}
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "inputs.tar.gz"])
 def test_a_change_before_the_first_slot_is_refused(tmp_path, name):
     folder = frozen(tmp_path)
     (folder.path / name).write_bytes((folder.path / name).read_bytes() + b"\n")
-    assert refusal_of("run", folder.path).reason == "manifest_changed"
+    assert refusal_of(matrix, "run", folder.path).reason == "manifest_changed"
 
 
 def test_a_missing_key_blocks_its_slots_until_it_is_set(tmp_path, monkeypatch):
     with serving(code(RIGHT)) as model, playing(StandIn(None)) as selector:
         arms = {"full": {}, "jev-gated": {"selector": {"url": selector}}}
         folder = frozen(tmp_path, url=model.url, arms=arms)
-        refusal = refusal_of("run", folder.path)
+        refusal = refusal_of(matrix, "run", folder.path)
         blocked = report(folder)
         monkeypatch.setenv("TYPESAFE_API_KEY", "dummy")
         matrix("run", folder.path)
@@ -167,7 +162,9 @@ def test_a_missing_key_blocks_its_slots_until_it_is_set(tmp_path, monkeypatch):
 
 def test_a_key_that_every_arm_lacks_is_named_once_and_no_preflight_is_said_to_pass(tmp_path, capsys):
     folder = frozen(tmp_path, arms={"full": {}, "none": {}}, model={"key_env": "ABSENT_KEY"})
-    assert refusal_of("run", folder.path).detail.endswith("2 slots are blocked. For full, none: ABSENT_KEY is not set.")
+    assert refusal_of(matrix, "run", folder.path).detail.endswith(
+        "2 slots are blocked. For full, none: ABSENT_KEY is not set."
+    )
     assert "preflight passed" not in capsys.readouterr().err
 
 
@@ -189,7 +186,7 @@ def test_a_selector_that_refuses_is_counted_and_nothing_stands_in_for_it(tmp_pat
 def test_a_stop_condition_leaves_the_rest_unstarted(tmp_path, reply, stop, cause):
     with serving(reply) as model:
         folder = frozen(tmp_path, QUESTIONS, model.url, repetitions=5, stop=stop)
-        assert cause in refusal_of("run", folder.path).detail
+        assert cause in refusal_of(matrix, "run", folder.path).detail
     assert report(folder)["validity"]["keyword"]["statuses"]["not_started"] == 3
 
 
@@ -222,7 +219,7 @@ def driver_in_its_second_slot(tmp_path, reply):
 
 def test_after_kill_9_a_rerun_goes_on_and_never_repeats_the_started_slot(tmp_path, fresh_code):
     with driver_in_its_second_slot(tmp_path, hangs) as (folder, driver, model):
-        assert {refusal_of(verb, folder.path).reason for verb in ("run", "audit")} == {"run_locked"}
+        assert {refusal_of(matrix, verb, folder.path).reason for verb in ("run", "audit")} == {"run_locked"}
         first = snapshot(folder.path / "slots")
         driver.kill()
         driver.wait()

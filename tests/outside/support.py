@@ -7,9 +7,8 @@ import threading
 from contextlib import contextmanager, suppress
 
 import httpx
-import pytest
 
-from daypack import Refusal
+from tests import support
 from tests.support import history_of
 
 KEY = "plain-looking-key-of-the-tests"
@@ -25,10 +24,9 @@ def long_history(*turns, logs=20):
 
 
 def refusal_of(function, *arguments, **options):
-    with pytest.raises(Refusal) as caught:
-        function(*arguments, **options)
-    assert KEY not in json.dumps(caught.value.as_json())
-    return caught.value
+    refusal = support.refusal_of(function, *arguments, **options)
+    assert KEY not in json.dumps(refusal.as_json())
+    return refusal
 
 
 def wire_bytes(calls):

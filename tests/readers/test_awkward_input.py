@@ -16,6 +16,7 @@ from daypack.sources import limits
 from daypack.sources.formats.records import records_in
 from daypack.sources.reading import read_bytes, read_file, read_messages, read_stream, transcript_of
 from tests.readers.support import SAMPLES, lines, read, records_of, said
+from tests.support import refusal_of
 
 LOGS = [
     SAMPLES / "claude-code/2.1.358-headless.jsonl",
@@ -27,12 +28,6 @@ EXPORT = SAMPLES / "opencode/1.19.5-main.export.json"
 HELLO = {"role": "user", "content": "Hello."}
 
 each_log = pytest.mark.parametrize("path", LOGS, ids=lambda path: path.parent.name)
-
-
-def refusal_of(reader, source):
-    with pytest.raises(Refusal) as caught:
-        reader(source)
-    return caught.value
 
 
 @pytest.mark.parametrize("path", [*LOGS, EXPORT], ids=lambda path: path.parent.name)

@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from daypack import Refusal, load, pack
+from daypack import load, pack
 from daypack.client import Client
 from tests.outside.support import raw_server
 from tests.postgres import free_port
 from tests.service.support import ADMIN_TOKEN, RULE, TRANSCRIPT, lines, running
-from tests.support import DEMO, SHARED, daypack, needs_shared
+from tests.support import DEMO, SHARED, daypack, needs_shared, refusal_of
 
 
 @pytest.fixture(scope="module")
@@ -31,12 +31,6 @@ def client(url, monkeypatch):
         yield opened
 
 
-def refused(function, *arguments, **options):
-    with pytest.raises(Refusal) as caught:
-        function(*arguments, **options)
-    return caught.value
-
-
 def test_a_session_from_upload_to_deletion(client):
     session = client.put("life", TRANSCRIPT)
     client.append("life", session.size_bytes, lines("Round down."))
@@ -46,7 +40,7 @@ def test_a_session_from_upload_to_deletion(client):
     assert client.receipt(packed.receipt.id) == packed.receipt
     assert client.read("life", client.search("life", "floats").passages[0].ref).passages[0].text == RULE
     client.delete("life")
-    refusal = refused(client.envelope, "life")
+    refusal = refusal_of(client.envelope, "life")
     assert (refusal.reason, client.receipt(refusal.receipt.id).reason) == ("not_found", "not_found")
 
 
@@ -61,19 +55,19 @@ def test_push_sends_what_is_new_in_pieces_and_replaces_what_was_rewritten(client
     sent = [client.push("grows", transcript).sent_bytes for transcript in (TRANSCRIPT, TRANSCRIPT, grown, rewritten)]
     assert sent == [len(TRANSCRIPT), 0, len(lines("More.")), len(rewritten)]
     assert client.envelope("grows", arm="full").envelope.count("Other.") == 9
-    assert refused(client.push, "grows", TRANSCRIPT).reason == "conflict"
+    assert refusal_of(client.push, "grows", TRANSCRIPT).reason == "conflict"
     assert client.push("grows", TRANSCRIPT, replace=True).session.size_bytes == len(TRANSCRIPT)
 
 
 def test_every_failure_is_a_refusal(client, url):
-    assert refused(client.session, "../tokens").reason == "invalid_request"
-    assert refused(client.search, "s", "\ud83d").reason == "invalid_request"
-    assert refused(Client, "localhost:8765").reason == refused(Client, url, "é").reason == "invalid_settings"
+    assert refusal_of(client.session, "../tokens").reason == "invalid_request"
+    assert refusal_of(client.search, "s", "\ud83d").reason == "invalid_request"
+    assert refusal_of(Client, "localhost:8765").reason == refusal_of(Client, url, "é").reason == "invalid_settings"
     with Client(url, "wrong") as stranger, Client(f"http://127.0.0.1:{free_port()}") as nobody:
-        assert refused(stranger.sessions).reason == "unauthorized"
-        assert refused(nobody.sessions).reason == "service_unreachable"
+        assert refusal_of(stranger.sessions).reason == "unauthorized"
+        assert refusal_of(nobody.sessions).reason == "service_unreachable"
     with raw_server(lambda *_: [b"HTTP/1.1 502 X\r\nContent-Length: 4\r\n\r\noops"]) as proxy, Client(proxy) as proxied:
-        assert "answered 502" in refused(proxied.sessions).detail
+        assert "answered 502" in refusal_of(proxied.sessions).detail
 
 
 def test_the_command_uploads_a_file_as_it_grows(client, tmp_path):
