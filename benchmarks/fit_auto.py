@@ -8,23 +8,26 @@ byte and the expected size is the budget. A short local search with the real pac
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from daypack import History, pack
+from daypack import History
 from daypack.compare.cases import LabelledCase, Quote, letters, read_cases
-from daypack.sources.reading import read_bytes
-from daypack_selectors.arms.auto import weights
+from daypack.sources.transcripts import read_bytes
+from daypack_selectors.arms.auto import Auto
+from daypack_selectors.arms.auto.analysis import Analysis
 from daypack_selectors.arms.auto.cues import subject_of
-from daypack_selectors.arms.auto.study import Study
+from daypack_selectors.arms.auto.parameters import SHIPPED
 from daypack_selectors.arms.auto.worth import match_signals, worth_for
+from daypack_selectors.packer import select
 
 Floats = NDArray[np.float64]
 
-NAMES = list(weights.FITTED)
+NAMES = list(SHIPPED.fitted)
 """The last is `match`, the only signal that depends on the task."""
 BUDGETS = (4096, 8192, 10240)
 SHARPNESS = 3
@@ -34,6 +37,10 @@ RIDGE = 0.15
 STEPS = 100
 TRIALS = 400
 FOLDS = 3
+PLAIN = replace(
+    SHIPPED, fitted=dict.fromkeys(NAMES, 0.0) | {"distance": -1.0, "user": 1.0, "reply": 1.0, "tool_age": -0.5}
+)
+"""Novelty depends on a ranking. A plain one keeps the shipped weights out of their own validation."""
 
 
 class Example(NamedTuple):
@@ -55,11 +62,11 @@ class Example(NamedTuple):
 
 def example_of(case: LabelledCase, folder: Path) -> Example:
     history = read_bytes(b"\n".join((folder / case.file).read_bytes().split(b"\n")[: case.history_lines]))
-    study = Study(history)
-    worth = worth_for(study, case.task)
-    matches = match_signals(study, study.index.scores(subject_of(case.task)))
+    analysis = Analysis(history, PLAIN)
+    worth = worth_for(analysis, case.task)
+    matches = match_signals(analysis, analysis.index.scores(subject_of(case.task)))
     positions = list(worth.in_hand)
-    rows = [{**study.signals.of(p), "match": matches.get(p, 0)} for p in positions]
+    rows = [{**analysis.signals.of(p), "match": matches.get(p, 0)} for p in positions]
     texts = [letters(history.occurrences[p].text) for p in positions]
     return Example(
         case.file,
@@ -68,8 +75,8 @@ def example_of(case: LabelledCase, folder: Path) -> Example:
         positions,
         signals=np.array([[row.get(name, 0) for name in NAMES] for row in rows], dtype=float),
         other_worth=np.array([worth.standing.get(p, 0) + worth.lookup.get(p, 0) for p in positions]),
-        cost=np.array([sum(study.sizes[m] + weights.FRAGMENT for m in study.group(p)) for p in positions]),
-        novelty=np.array(novelties(history, study, case.task, positions)),
+        cost=np.array([sum(analysis.sizes[m] + PLAIN.fragment for m in analysis.group(p)) for p in positions]),
+        novelty=np.array(novelties(history, analysis, case.task, positions)),
         meets=holding(texts, [need.any_of for need in case.needs]),
         supersedes=holding(texts, [need.supersedes for need in case.needs]),
     )
@@ -80,13 +87,13 @@ def holding(texts: list[str], needs: list[list[Quote]]) -> Floats:
     return np.array([[any(quote in text for quote in need) for need in quotes] for text in texts], dtype=float)
 
 
-def novelties(history: History, study: Study, task: str, positions: list[int]) -> list[float]:
+def novelties(history: History, analysis: Analysis, task: str, positions: list[int]) -> list[float]:
     """The share of each candidate's terms that nothing chosen before it holds."""
-    result = pack(history, task, budget=max(BUDGETS))
+    result = select(history, task, budget=max(BUDGETS), configured=Auto(PLAIN))
     said: set[str] = set()
     novelty = {}
     for position in dict.fromkeys([candidate.position for candidate in result.ranking.candidates] + positions):
-        terms = study.index.terms(position)
+        terms = analysis.index.terms(position)
         novelty[position] = (len(terms - said) + 0.1) / (len(terms) + 0.1)
         said |= terms if position in result.fit.taken else set()
     return [novelty[position] for position in positions]
@@ -128,13 +135,11 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
 
 def outcomes(examples: Sequence[Example], fitted: dict[str, float], budget: int) -> Floats:
     """By the real packer, for each case: its needs, those met, and the stale deliveries."""
-    weights.FITTED.update(fitted)
+    arm = Auto(replace(SHIPPED, fitted=fitted))
     found = []
     for example in examples:
-        study = example.history.derived(Study)
-        worth = dict(zip(example.positions, np.exp(example.signals[:, :-1] @ list(fitted.values())[:-1]), strict=True))
-        study.in_hand = {position: float(worth[position]) for position in study.in_hand}
-        taken = np.isin(example.positions, list(pack(example.history, example.task, budget=budget).fit.taken))
+        selection = select(replace(example.history), example.task, budget=budget, configured=arm)
+        taken = np.isin(example.positions, list(selection.fit.taken))
         met = taken @ example.meets > 0
         found.append((len(met), met.sum(), (~met & (taken @ example.supersedes > 0)).sum()))
     return np.array(found, dtype=float)
@@ -165,8 +170,6 @@ def report(title: str, found: Floats) -> None:
 
 
 def main(path: Path) -> None:
-    # Novelty depends on a ranking. A plain one keeps the shipped weights out of their own validation.
-    weights.FITTED.update(dict.fromkeys(NAMES, 0.0) | {"distance": -1.0, "user": 1.0, "reply": 1.0, "tool_age": -0.5})
     examples = [example_of(case, path.parent) for case in read_cases(path)]
     overall = refine(examples, fit(examples))
     print(overall, flush=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from daypack_selectors.envelope import Pointer
 from daypack_selectors.history import History, sizes
+from daypack_selectors.outcomes import Omission
 from daypack_selectors.ranking import Ranking
-from daypack_selectors.receipt import Omission
 from daypack_selectors.room import Room
 
 _LONGEST_HEADER = 100
@@ -43,10 +43,10 @@ def fit(history: History, ranking: Ranking, room: Room) -> Fit:
             passed_over[position] = "budget"
             continue
         group = {p for p in with_requirements(position, requires) - result.taken if barred.get(p) != "held"}
-        cost = 0 if ranking.unbounded else sum(room.cost(member) for member in group)
+        cost = 0 if ranking.unbounded else room.group_cost(group, left)
         if len(result.taken) + len(group) > max_items:
             passed_over[position] = "item_limit"
-        elif not ranking.unbounded and (cost > left or not group.isdisjoint(barred)):
+        elif cost is None or not group.isdisjoint(barred):
             passed_over[position] = "requirement"
         else:
             result.taken |= group

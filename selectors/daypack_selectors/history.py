@@ -2,50 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel
+from daypack_selectors.envelope import Envelope
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.occurrence import Occurrence, Origin
 
 if TYPE_CHECKING:
-    from daypack_selectors.envelope import Envelope
-    from daypack_selectors.ledger import Exchange, Ledger
+    from daypack_selectors.usage import Exchange
 
 T = TypeVar("T")
 
-Kind = Literal["user", "assistant", "reasoning", "tool_call", "tool_result", "summary", "note"]
 
-
-class Occurrence(NamedTuple):
-    """One whole part of a conversation, as recorded. Only `outgoing` makes its text fit to leave."""
-
-    ref: str
-    """Short, free of white space, and stable while the session grows."""
-    kind: Kind
-    text: str
-    tool: str | None = None
-    """The tool's name, on a call."""
-    call_id: str | None = None
-    """Joins a tool result to its call."""
-    failed: bool = False
-    """The source marks this tool result as an error. In an envelope, the call is marked instead."""
-    data: Any = None
-    """The JSON value that `text` was rendered from: a call's arguments, or a result that is not a string."""
-
-
-class Reading(BaseModel, frozen=True):
-    """What the reader made of a source."""
+class SourceReport(NamedTuple):
+    """What the reader made of a source. A receipt lists it as a `Reading`, which explains the fields."""
 
     format: str
     session_id: str | None = None
-    skipped: dict[str, int] = {}
-    """Parts that are not occurrences, by cause: system prompts, injected text, images, rewound turns."""
+    skipped: Mapping[str, int] = {}
     unreadable_lines: int = 0
-    unknown_records: dict[str, int] = {}
-    """Records that this release does not know, by their type."""
+    unknown_records: Mapping[str, int] = {}
     warnings: tuple[str, ...] = ()
-    """What may be missing, such as a linked earlier file that is out of reach."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +34,7 @@ class History:
     occurrences: Sequence[Occurrence]
     session_ids: tuple[str, ...] = ()
     """The ids inside the sources, which the envelope's frame names."""
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[SourceReport, ...] = ()
     received: tuple[Envelope, ...] = ()
     """Envelopes that were handed to this session. Their text is in no occurrence."""
     compacted: int = 0
@@ -66,14 +45,20 @@ class History:
     """The outside requests that loading took."""
     verify: Callable[[Sequence[Occurrence], Ledger], None] | None = None
     """Called with what was selected; raises a refusal if the source no longer vouches for it."""
+    origins: Mapping[str, Origin] = field(default_factory=dict, repr=False)
+    """By ref. A ref that is absent has no known origin."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def derived(self, build: Callable[[History], T]) -> T:
-        """`build(self)`, computed once, so that packing a loaded history again is quick."""
-        if build not in self._derived:
-            self._derived[build] = build(self)
-        value: T = self._derived[build]
+    def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
+        """`build(self, *arguments)`, computed once, so that packing a loaded history again is quick."""
+        key = (build, *arguments)
+        if key not in self._derived:
+            self._derived[key] = build(self, *arguments)
+        value: T = self._derived[key]
         return value
+
+    def origin(self, position: int) -> Origin:
+        return self.origins.get(self.occurrences[position].ref) or Origin()
 
     def without(self, refs: Collection[str]) -> History:
         kept = [occurrence for occurrence in self.occurrences if occurrence.ref not in refs]

@@ -1,102 +1,19 @@
 """The account of outside requests that loading and selecting took, failed ones too."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from pydantic import BaseModel
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-_USD_DIGITS = 12
-
-
-class Usage(BaseModel, frozen=True):
-    input_tokens: int | None = None
-    """As the provider reported it, cache reads included. None: not reported."""
-    output_tokens: int | None = None
+if TYPE_CHECKING:
+    from daypack_selectors.usage import Exchange, Totals
 
 
-class Price(BaseModel, frozen=True):
-    usd_per_million_input_tokens: float
-    source: str
-    date: str
-    """The day on which the source gave this rate."""
-
-    def of(self, usage: Usage) -> "Estimate | None":
-        if usage.input_tokens is None:
-            return None
-        usd = usage.input_tokens * self.usd_per_million_input_tokens / 1e6
-        return Estimate(estimated_usd=round(usd, _USD_DIGITS), **self.model_dump())
-
-
-class Estimate(Price, frozen=True):
-    estimated_usd: float
-
-
-class Exchange(BaseModel, frozen=True):
-    """One attempt at an outside request."""
-
-    peer: str
-    purpose: str
-    status: int | None
-    """None: no answer came."""
-    request_bytes: int
-    """The body plus the URL's target."""
-    response_bytes: int
-    """The body, as far as it was consumed."""
-    seconds: float
-    model: str | None = None
-    usage: Usage | None = None
-    """None: the peer runs no model."""
-    cost: Estimate | None = None
-    """None: unknown, which is not free."""
-
-
-class Totals(BaseModel, frozen=True):
-    requests: int = 0
-    request_bytes: int = 0
-    response_bytes: int = 0
-    input_tokens: int | None = 0
-    """The sum of what was reported. None: a model was asked and nothing was reported."""
-    output_tokens: int | None = 0
-    complete: bool = True
-    """False: some usage is unknown, so the sums are lower bounds."""
-    by_model: dict[str, Usage] = {}
-    estimated_usd: float | None = 0
-    """None: the cost of some request is unknown."""
-
-
-@dataclass
 class Ledger:
-    exchanges: list[Exchange] = field(default_factory=list)
+    def __init__(self, exchanges: Iterable[Exchange] = ()) -> None:
+        self.exchanges = list(exchanges)
 
     def totals(self) -> Totals:
-        usages = [exchange.usage for exchange in self.exchanges if exchange.usage is not None]
-        costs = [exchange.cost.estimated_usd for exchange in self.exchanges if exchange.cost is not None]
-        total = _sum(usages)
-        return Totals(
-            requests=len(self.exchanges),
-            request_bytes=sum(exchange.request_bytes for exchange in self.exchanges),
-            response_bytes=sum(exchange.response_bytes for exchange in self.exchanges),
-            input_tokens=total.input_tokens,
-            output_tokens=total.output_tokens,
-            complete=all(None not in (usage.input_tokens, usage.output_tokens) for usage in usages),
-            by_model=self._by_model(),
-            estimated_usd=round(sum(costs), _USD_DIGITS) if len(costs) == len(self.exchanges) else None,
-        )
+        from daypack_selectors.usage import totals_of  # An empty ledger must not cost pydantic's start-up.
 
-    def _by_model(self) -> dict[str, Usage]:
-        usages: dict[str, list[Usage]] = {}
-        for exchange in self.exchanges:
-            if exchange.usage is not None:
-                usages.setdefault(exchange.model or "unknown", []).append(exchange.usage)
-        return {model: _sum(parts) for model, parts in usages.items()}
-
-
-def _sum(usages: list[Usage]) -> Usage:
-    return Usage(
-        input_tokens=_reported([usage.input_tokens for usage in usages]),
-        output_tokens=_reported([usage.output_tokens for usage in usages]),
-    )
-
-
-def _reported(counts: list[int | None]) -> int | None:
-    known = [count for count in counts if count is not None]
-    return None if counts and not known else sum(known)
+        return totals_of(self.exchanges)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.receipt import Omission
+from daypack_selectors.outcomes import Omission
 from daypack_selectors.room import Room
 
 

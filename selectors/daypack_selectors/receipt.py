@@ -4,24 +4,23 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from daypack_selectors.history import Reading
-from daypack_selectors.ledger import Exchange, Ledger, Totals
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.outcomes import Omission, Outcome
+from daypack_selectors.usage import Exchange, Totals
 
-Outcome = Literal["selected", "empty", "no_history", "insufficient", "refused"]
 
-Omission = Literal[
-    "budget",  # wanted, but better occurrences took the room
-    "too_large",  # would not fit even in an empty envelope
-    "item_limit",
-    "reasoning",
-    "no_match",  # nothing ties it to the task
-    "repeat",  # says what is delivered already
-    "held",  # the receiving agent still has it
-    "requirement",  # needs another occurrence that did not fit
-    "selector",  # an external selector turned it down
-    "arm",  # the arm never takes it
-    "refused",
-]
+class Reading(BaseModel, frozen=True, from_attributes=True):
+    """What the reader made of a source."""
+
+    format: str
+    session_id: str | None = None
+    skipped: dict[str, int] = {}
+    """Parts that are not occurrences, by cause: system prompts, injected text, images, rewound turns."""
+    unreadable_lines: int = 0
+    unknown_records: dict[str, int] = {}
+    """Records that this release does not know, by their type."""
+    warnings: tuple[str, ...] = ()
+    """What may be missing, such as a linked earlier file that is out of reach."""
 
 
 class Fallback(BaseModel, frozen=True):

@@ -1,9 +1,14 @@
 """Failures, each with a reason from a closed list and the receipt so far."""
 
-from typing import Any, Literal
+from __future__ import annotations
 
-from daypack_selectors.outgoing import outgoing
-from daypack_selectors.receipt import Receipt
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from daypack_selectors.masking import outgoing
+
+if TYPE_CHECKING:
+    from daypack_selectors.receipt import Receipt
 
 PeerReason = Literal[
     # Nothing was sent
@@ -81,8 +86,16 @@ class Refusal(Exception):
     def __init__(self, reason: Reason, detail: str, receipt: Receipt | None = None) -> None:
         self.reason = reason
         self.detail = outgoing(detail).text
-        self.receipt = receipt or Receipt(outcome="refused")
+        if receipt is not None:
+            self.receipt = receipt
         super().__init__(self.reason, self.detail)
+
+    @cached_property
+    def receipt(self) -> Receipt:
+        """What had been spent when the refusal came."""
+        from daypack_selectors.receipt import Receipt
+
+        return Receipt(outcome="refused")
 
     def __str__(self) -> str:
         return f"{self.detail} ({self.reason})"

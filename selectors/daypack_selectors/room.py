@@ -1,8 +1,11 @@
 """What an envelope has room for, and what each occurrence would cost."""
 
+from collections.abc import Collection
+
 from daypack_selectors.envelope import Layout
-from daypack_selectors.history import History, Occurrence
-from daypack_selectors.outgoing import Outgoing, outgoing
+from daypack_selectors.history import History
+from daypack_selectors.masking import Outgoing, outgoing
+from daypack_selectors.occurrence import Occurrence
 
 
 class Room:
@@ -37,6 +40,13 @@ class Room:
     def fits(self, position: int, within: int) -> bool:
         # The recorded length rules most occurrences out without the work of masking them.
         return len(self._occurrences[position].text) < within and self.cost(position) <= within
+
+    def group_cost(self, group: Collection[int], within: int) -> int | None:
+        """What these occurrences cost together. None: more than `within`."""
+        if not all(self.fits(member, within) for member in group):
+            return None
+        cost = sum(map(self.cost, group))
+        return cost if cost <= within else None
 
 
 def _prepared_texts(_: History) -> dict[tuple[int, bool], Outgoing]:

@@ -1,9 +1,38 @@
 """Packs a coding agent's old session into a small verbatim envelope for the next one."""
 
-from daypack.sources import load
-from daypack_selectors.history import History, Occurrence
-from daypack_selectors.packer import Result, pack
-from daypack_selectors.receipt import Receipt
-from daypack_selectors.refusal import Refusal
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from daypack.sources.resolution import load
+    from daypack_selectors.history import History
+    from daypack_selectors.occurrence import Occurrence
+    from daypack_selectors.receipt import Receipt
+    from daypack_selectors.refusal import Refusal
+    from daypack_selectors.result import Result, pack
 
 __all__ = ["History", "Occurrence", "Receipt", "Refusal", "Result", "load", "pack"]
+
+# Every command imports this package, and a hook waits for start-up, so each name is imported on first use.
+_MODULES = {
+    "History": "daypack_selectors.history",
+    "Occurrence": "daypack_selectors.occurrence",
+    "Receipt": "daypack_selectors.receipt",
+    "Refusal": "daypack_selectors.refusal",
+    "Result": "daypack_selectors.result",
+    "load": "daypack.sources.resolution",
+    "pack": "daypack_selectors.result",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(_MODULES[name]), name)
+        return value

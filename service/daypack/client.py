@@ -10,8 +10,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from daypack.handoff.paging import DEFAULT_HITS, Page
-from daypack.store.records import (
+from daypack.http_schema import (
     IN_WORDS,
     MAX_REQUEST_BYTES,
     SESSION_ID,
@@ -21,8 +20,10 @@ from daypack.store.records import (
     SessionList,
     StoredReceipt,
 )
+from daypack_selectors.loopback import is_loopback
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 from daypack_selectors.refusal import Refusal
+from daypack_selectors.search.paging import DEFAULT_HITS, Page
 
 __all__ = ["Client", "Pushed"]
 
@@ -42,9 +43,9 @@ class Client:
         url = url or os.environ.get("DAYPACK_URL") or DEFAULT_URL
         token = (token or os.environ.get("DAYPACK_TOKEN", "")).strip()
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        unproxied = dict.fromkeys(["all://127.0.0.1", "all://localhost"])
         try:
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, mounts=unproxied)
+            proxied = not is_loopback(httpx.URL(url).host)
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=proxied)
         except (httpx.InvalidURL, ValueError):
             raise Refusal("invalid_settings", "The service's URL or token has characters that it may not.") from None
         if self._http.base_url.scheme not in ("http", "https"):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 
+from daypack.extras import missing_extra
 from daypack_selectors.refusal import Refusal
 
 _CONNECT_SECONDS = 10
@@ -62,7 +63,7 @@ def _cluster(address: str) -> Iterator[Executor]:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
     except ImportError:
-        raise Refusal("missing_extra", "--scheduler needs Dask. In a clone, run: uv sync --extra dask") from None
+        raise missing_extra("dask", "--scheduler needs Dask") from None
     try:
         resolve_address(address)  # A client made with a malformed address hangs as the process ends.
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]

@@ -12,7 +12,7 @@ RESAMPLES = 10_000
 _Z = 1.959964
 
 
-class Estimate(BaseModel, frozen=True):
+class PointEstimate(BaseModel, frozen=True):
     value: float
     low: float | None = None
     """None: there is one cluster, so nothing to resample."""
@@ -34,23 +34,23 @@ class Pair(NamedTuple):
 
 class Agreement(BaseModel, frozen=True):
     items: int
-    observed: Estimate
+    observed: PointEstimate
     """The share of items that got the same label from both."""
     kappa: float | None
     """Cohen's. None: both gave one label throughout, so chance explains everything."""
 
 
-def proportion(hits: int, total: int) -> Estimate | None:
+def proportion(hits: int, total: int) -> PointEstimate | None:
     """Wilson's interval, for independent trials. None: there were none."""
     if not total:
         return None
     share, weight = hits / total, _Z**2 / total
     centre = (share + weight / 2) / (1 + weight)
     reach = _Z * math.sqrt((share * (1 - share) + weight / 4) / total) / (1 + weight)
-    return Estimate(value=share, low=centre - reach if hits else 0.0, high=centre + reach if hits < total else 1.0)
+    return PointEstimate(value=share, low=centre - reach if hits else 0.0, high=centre + reach if hits < total else 1.0)
 
 
-def clustered_mean(values: Iterable[tuple[str, float]], *, seed: int = 0) -> Estimate | None:
+def clustered_mean(values: Iterable[tuple[str, float]], *, seed: int = 0) -> PointEstimate | None:
     """The mean of (cluster, value) units, with a percentile interval from resampling whole clusters."""
     clusters: dict[str, list[float]] = {}
     for cluster, value in values:
@@ -61,13 +61,13 @@ def clustered_mean(values: Iterable[tuple[str, float]], *, seed: int = 0) -> Est
     sums, sizes = np.array(sorted((math.fsum(units), len(units)) for units in clusters.values())).T
     mean = float(sums.sum() / sizes.sum())
     if len(clusters) == 1:
-        return Estimate(value=mean)
+        return PointEstimate(value=mean)
     drawn = np.random.default_rng(seed).integers(len(clusters), size=(RESAMPLES, len(clusters)))
     low, high = np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975])
-    return Estimate(value=mean, low=float(low), high=float(high))
+    return PointEstimate(value=mean, low=float(low), high=float(high))
 
 
-def paired_difference(pairs: Iterable[Pair], *, seed: int = 0) -> Estimate | None:
+def paired_difference(pairs: Iterable[Pair], *, seed: int = 0) -> PointEstimate | None:
     """The mean of first less second. With few clusters the interval is too narrow."""
     return clustered_mean(((pair.cluster, pair.first - pair.second) for pair in pairs), seed=seed)
 

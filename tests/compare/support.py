@@ -2,7 +2,7 @@
 
 import json
 
-from daypack.cli.compare import command
+from daypack.cli.commands.compare import command
 from tests.support import ROOT, printed_by
 
 EXAMPLE = ROOT / "fixtures" / "cases" / "example.jsonl"

@@ -37,7 +37,7 @@ def test_workers_do_not_outlive_a_killed_parent():
 
 def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(Refusal, match="--extra dask"):
+    with pytest.raises(Refusal, match=r"uv pip install --python .*dask\[distributed"):
         run(EXAMPLE, "--scheduler", "tcp://127.0.0.1:9")
 
 

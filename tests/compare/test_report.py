@@ -56,7 +56,7 @@ def test_a_terminal_obeys_nothing_in_the_text_and_keeps_commands_whole(document)
 def test_without_matplotlib_the_page_has_a_note_and_the_figures(document, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     page = report.render_html(document)
-    assert "<svg" not in page and page.count("uv sync --extra report") == 2 and ">0.5<" in page
+    assert "<svg" not in page and page.count("uv pip install --python") == 2 and ">0.5<" in page
 
 
 def test_a_saved_chart_is_well_formed_and_the_same_each_time(tmp_path):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from daypack.statistics import Estimate, Pair, agreement, clustered_mean, paired_difference, proportion
+from daypack.statistics import Pair, PointEstimate, agreement, clustered_mean, paired_difference, proportion
 
 
 def test_a_proportion_has_wilsons_interval():
@@ -13,7 +13,7 @@ def test_a_proportion_has_wilsons_interval():
 
 def test_nothing_gives_no_estimate_and_one_cluster_no_interval():
     assert proportion(0, 0) is paired_difference([]) is agreement([]) is None
-    assert paired_difference([Pair("a", 1, 0), Pair("a", 0, 0)]) == Estimate(value=0.5)
+    assert paired_difference([Pair("a", 1, 0), Pair("a", 0, 0)]) == PointEstimate(value=0.5)
 
 
 def test_repeating_units_within_their_clusters_does_not_narrow_the_interval():
@@ -23,7 +23,7 @@ def test_repeating_units_within_their_clusters_does_not_narrow_the_interval():
 
 def test_pairing_removes_what_the_conditions_share():
     difference = paired_difference(Pair(str(number), 100 * number + 1, 100 * number) for number in range(10))
-    assert difference == Estimate(value=1, low=1, high=1) and difference.excludes_zero
+    assert difference == PointEstimate(value=1, low=1, high=1) and difference.excludes_zero
 
 
 def test_the_interval_does_not_depend_on_order():

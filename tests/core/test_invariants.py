@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from daypack import Refusal, pack
 from daypack_selectors.envelope import cut_out, parse
-from daypack_selectors.ledger import Exchange, Ledger, Usage
-from daypack_selectors.outgoing import outgoing
-from daypack_selectors.packer import pack_with
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.masking import outgoing
+from daypack_selectors.packer import select
+from daypack_selectors.usage import Exchange, Usage
 from tests.support import history_of
 
 LOCAL_ARMS = ("auto", "recent", "keyword", "overlap", "summary", "none")
@@ -133,11 +134,11 @@ class Refusing:
 def test_a_refusal_is_not_retried_and_falls_back_only_when_asked(history, task, budget, fallback):
     arm = Refusing()
     with pytest.raises(Refusal) as refused:
-        pack_with(history, task, "jev", arm, budget)
+        select(history, task, "jev", budget, configured=arm)
     assert (arm.calls, refused.value.receipt.outcome) == (1, "refused")
     assert sum(refused.value.receipt.omitted.values()) == len(history.occurrences)
 
-    result = pack_with(history, task, "jev", arm, budget, fallback=fallback)
+    result = select(history, task, "jev", budget, fallback=fallback, configured=arm)
     assert arm.calls == 2
     assert result.envelope == pack(history, task, fallback, budget).envelope
-    assert (result.receipt.fallback.requested_arm, result.receipt.fallback.reason) == ("jev", "missing_key")
+    assert (result.receipt().fallback.requested_arm, result.receipt().fallback.reason) == ("jev", "missing_key")

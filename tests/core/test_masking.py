@@ -1,8 +1,8 @@
 import pytest
 
 from daypack import pack
-from daypack_selectors.lookup import shown
-from daypack_selectors.outgoing import outgoing
+from daypack_selectors.masking import outgoing
+from daypack_selectors.search.refs import shown
 from tests.support import history_of
 
 BODY = "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4zAb3dEf6hIj9k"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daypack.handoff import jsonc
+from daypack.handoff.install import jsonc
 from tests.handoff.sessions import AGENTS, RULE, write_session
 
 SETTINGS = {

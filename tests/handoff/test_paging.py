@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daypack import History, Occurrence, Refusal
-from daypack.handoff.paging import read_history, search_history
+from daypack_selectors.search.paging import read_history, search_history
 from tests.support import history_of
 
 KEY = "ghp_" + "a1" * 20

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from daypack.handoff.recall import recalled
-from daypack.sources.discovery import Catalog
+from daypack.handoff.recent_sessions import recalled
+from daypack.sources.catalog import Catalog
 from daypack.sources.project import Project
 from tests.handoff.sessions import AGENTS, RULE, write_session
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from daypack.matrix.freezing import this_code
+from daypack.matrix.plan.freeze import this_code
 from tests.support import PEERS
 
 

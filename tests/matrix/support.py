@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import typer
 
-from daypack.cli.matrix import command
-from daypack.matrix.scripted import Response, playing, streamed
-from daypack_validators.folder import RunFolder
-from daypack_validators.sealing import seal
-from daypack_validators.wire import Reply, ToolCall
+from daypack.cli.commands.matrix import command
+from daypack.matrix.gateway.scripted import Response, playing, streamed
+from daypack_validators.schema.folder import RunFolder
+from daypack_validators.schema.seals import seal
+from daypack_validators.schema.wire import Reply, ToolCall
 from tests.support import ROOT, printed_by
 
 PLANS = ROOT / "fixtures" / "plans"

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from daypack import Refusal
-from daypack_validators.folder import RunFolder
+from daypack_validators.schema.folder import RunFolder
 from tests.matrix.support import (
     RIGHT,
     RULE,

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from daypack import Refusal
-from daypack_validators.folder import RunFolder
+from daypack_validators.schema.folder import RunFolder
 from tests.matrix.support import CODING, PI, PLANS, QUESTIONS, frozen, matrix, snapshot, write_plan
 from tests.support import ROOT, daypack
 

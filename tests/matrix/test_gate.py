@@ -5,20 +5,20 @@ import httpx
 import pytest
 
 from daypack import History
-from daypack.matrix.gate import Gate, settings_of
-from daypack.matrix.scripted import Response
-from daypack.matrix.serving import gate_server, running
-from daypack.matrix.tools import Toolbox
-from daypack_validators.plan import Model
-from daypack_validators.trace import Conversation, Packed
-from daypack_validators.wire import Usage
+from daypack.matrix.gateway.gate import Gate, settings_of
+from daypack.matrix.gateway.history_tools import Toolbox
+from daypack.matrix.gateway.scripted import Response
+from daypack.matrix.gateway.server import gate_server, running
+from daypack_validators.schema.plan import Model
+from daypack_validators.schema.trace import Conversation, TracedEnvelope
+from daypack_validators.schema.wire import ChatUsage
 from tests.matrix.support import broken_off, error, hangs, says, serving
 
 OPENING = "the envelope\n\nthe task"
 
 
 def gate_to(model, seconds=120, tools=(), **settings):
-    packed = Packed(envelope="the envelope\n", receipt={"outcome": "selected"}, seconds=0)
+    packed = TracedEnvelope(envelope="the envelope\n", receipt={"outcome": "selected"}, seconds=0)
     conversation = Conversation(purpose="task", packed=packed, prompt="the task", tools=tools, call_limit=2)
     return Gate(Model(name="m", base_url=model.url, **settings), conversation, time.monotonic() + seconds, ["later"])
 
@@ -91,15 +91,15 @@ def test_a_conversation_that_leaves_no_room_for_the_output_is_stopped():
 @pytest.mark.parametrize(
     ("reported", "expected"),
     [
-        (None, Usage()),
-        ({"prompt_tokens": 9, "completion_tokens": "many"}, Usage(input_tokens=9)),
-        ({"prompt_tokens": -1, "completion_tokens": 0}, Usage(output_tokens=0)),
-        ({"prompt_tokens_details": {"cached_tokens": 4}}, Usage(cache_read_tokens=4)),
+        (None, ChatUsage()),
+        ({"prompt_tokens": 9, "completion_tokens": "many"}, ChatUsage(input_tokens=9)),
+        ({"prompt_tokens": -1, "completion_tokens": 0}, ChatUsage(output_tokens=0)),
+        ({"prompt_tokens_details": {"cached_tokens": 4}}, ChatUsage(cache_read_tokens=4)),
     ],
 )
 def test_usage_is_unknown_where_it_is_not_reported(reported, expected):
     with serving(says("Hello", usage=reported)) as model:
-        assert Usage.of(send(gate_to(model)).reply) == expected
+        assert ChatUsage.of(send(gate_to(model)).reply) == expected
 
 
 @pytest.mark.parametrize("reply", [error(500), broken_off("Hel"), Response(200, [b"data: {oops\n\n"])])

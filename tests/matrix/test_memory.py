@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 
 from daypack import Refusal
-from daypack.matrix import bench
-from daypack.sources.reading import read_file
-from daypack_validators.folder import RunFolder
+from daypack.matrix.run import slot_run
+from daypack.sources.transcripts import read_file
+from daypack_validators.schema.folder import RunFolder
 from daypack_validators.workspace import load_questions
 from tests.matrix.support import (
     QUESTIONS,
@@ -70,7 +70,7 @@ def test_the_tools_cannot_reach_past_the_cut(tmp_path):
 
 
 def test_a_leak_from_after_the_cut_is_stopped_at_the_gate(tmp_path, monkeypatch):
-    monkeypatch.setattr(bench, "history_of", lambda *_: read_file(QUESTION.session))
+    monkeypatch.setattr(slot_run, "history_of", lambda *_: read_file(QUESTION.session))
     with serving(says("Yes.")) as model:
         folder = ran(tmp_path, QUESTIONS, model.url, arms={"full": {}})
     assert not model.received and only(folder)[0].outcome == "gate_refused"

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from daypack import Refusal, load
-from daypack_validators.folder import RunFolder
-from daypack_validators.records import Start
+from daypack_validators.schema.folder import RunFolder
+from daypack_validators.schema.records import Start
 from tests.matrix.support import (
     PI,
     RIGHT,
@@ -125,7 +125,7 @@ def test_an_agent_that_dies_is_recorded_with_its_exit_code(tmp_path):
 
 
 def test_events_that_stop_short_make_a_passing_run_partial(tmp_path, monkeypatch):
-    monkeypatch.setattr("daypack.matrix.events._KEPT_EVENTS", ("session",))
+    monkeypatch.setattr("daypack.matrix.sandbox.agent._KEPT_EVENTS", ("session",))
     with serving(says("", WRITE), says("Done.")) as model:
         record, _ = only(ran(tmp_path, PI, model.url))
     assert (record.outcome, record.historical_passed, record.validity) == ("completed", True, "partial")

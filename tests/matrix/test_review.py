@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from daypack import Refusal
-from daypack.sources.reading import read_file
+from daypack.sources.transcripts import read_file
 from tests.matrix.support import QUESTIONS, error, findings, forge, frozen, matrix, ran, report, says, serving
 from tests.support import ROOT
 

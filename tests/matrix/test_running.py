@@ -9,12 +9,12 @@ from contextlib import contextmanager
 import pytest
 
 from daypack import Refusal
-from daypack.matrix import bench, jobs
-from daypack.matrix.gate import Gate
-from daypack.matrix.rehearsal import StandIn
-from daypack.matrix.scripted import playing
-from daypack_validators.manifest import Code
-from daypack_validators.records import Preflight, Start
+from daypack.matrix.gateway.gate import Gate
+from daypack.matrix.gateway.rehearsal import StandIn
+from daypack.matrix.gateway.scripted import playing
+from daypack.matrix.run import jobs, slot_run
+from daypack_validators.schema.manifest import Code
+from daypack_validators.schema.records import Preflight, Start
 from tests.matrix.support import (
     PI,
     QUESTIONS,
@@ -92,7 +92,7 @@ def _lossy(gate, body):
 
 
 def test_a_fault_of_the_driver_is_an_outcome_and_keeps_what_was_spent(tmp_path, monkeypatch):
-    monkeypatch.setattr(bench, "judge", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(slot_run, "judge", lambda *_, **__: 1 / 0)
     with serving(code(RIGHT)) as model:
         record, trace = only(ran(tmp_path, url=model.url))
     assert (record.outcome, record.validity, record.spends[0].tokens) == ("harness_error", "partial", 110)
@@ -146,7 +146,7 @@ def test_a_change_before_the_first_slot_is_refused(tmp_path, name):
 
 def test_a_missing_key_blocks_its_slots_until_it_is_set(tmp_path, monkeypatch):
     with serving(code(RIGHT)) as model, playing(StandIn(None)) as selector:
-        arms = {"full": {}, "jev-gated": {"selector": {"url": selector}}}
+        arms = {"full": {}, "jev-gated": {"selector": {"url": f"{selector}/jev-gated"}}}
         folder = frozen(tmp_path, url=model.url, arms=arms)
         refusal = refusal_of(matrix, "run", folder.path)
         blocked = report(folder)
@@ -172,7 +172,7 @@ def test_a_selector_that_refuses_is_counted_and_nothing_stands_in_for_it(tmp_pat
     monkeypatch.setenv("TYPESAFE_API_KEY", "dummy")
     scripts = iter([StandIn(None), lambda _: error(529)])
     with serving(code(RIGHT)) as model, playing(lambda received: next(scripts)(received)) as selector:
-        folder = ran(tmp_path, url=model.url, arms={"jev-gated": {"selector": {"url": selector}}})
+        folder = ran(tmp_path, url=model.url, arms={"jev-gated": {"selector": {"url": f"{selector}/jev-gated"}}})
     figures = report(folder)
     assert only(folder)[0].outcome == "selector_refused" and not model.received
     assert figures["validity"]["jev-gated"]["refusals"] == {"selector: peer_overloaded": 1}

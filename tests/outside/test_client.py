@@ -9,16 +9,16 @@ import time
 
 import pytest
 
+from daypack_selectors.arms.remote.client import MAX_RESPONSE_BYTES, MeteredClient
+from daypack_selectors.arms.remote.settings import PeerSettings
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.outside.client import MAX_RESPONSE_BYTES, Client
-from daypack_selectors.outside.settings import PeerSettings
 from tests.outside.support import KEY, raw_server, refusal_of
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
 
 def ask(url, ledger, timeout=60):
-    client = Client("peer", PeerSettings(url=url, key=KEY, timeout=timeout))
+    client = MeteredClient("peer", PeerSettings(url=url, key=KEY, timeout=timeout))
     return client.request(ledger, "test", "/ask", query={"q": "é &"}, body=b'{"a":1}')
 
 

@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from daypack.sources.reading import read_bytes
+from daypack.sources.transcripts import read_bytes
 
 SAMPLES = Path(__file__).parent / "samples"
 THREAD = sorted((SAMPLES / "codex" / "0.177.3-thread").iterdir())

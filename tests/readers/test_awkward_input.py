@@ -14,7 +14,7 @@ import zstandard
 from daypack import Refusal, pack
 from daypack.sources import limits
 from daypack.sources.formats.records import records_in
-from daypack.sources.reading import read_bytes, read_file, read_messages, read_stream, transcript_of
+from daypack.sources.transcripts import read_bytes, read_file, read_messages, read_stream, transcript_of
 from tests.readers.support import SAMPLES, lines, read, records_of, said
 from tests.support import refusal_of
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 import zstandard
 
-from daypack.sources.reading import read_bytes, read_file, transcript_of
+from daypack.sources.transcripts import read_bytes, read_file, transcript_of
 from tests.readers.support import RULE, THREAD, lines, read, records_of, said, turns
 
 META = {"type": "session_meta", "payload": {"id": "thread"}}

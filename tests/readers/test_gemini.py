@@ -1,6 +1,6 @@
 import json
 
-from daypack.sources.reading import read_bytes
+from daypack.sources.transcripts import read_bytes
 from tests.readers.support import read, said, turns
 
 HEADER = {"sessionId": "s", "projectHash": "h"}

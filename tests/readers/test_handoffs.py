@@ -5,7 +5,7 @@ import json
 import pytest
 
 from daypack import pack
-from daypack.sources.reading import read_bytes, read_messages
+from daypack.sources.transcripts import read_bytes, read_messages
 from tests.readers.support import SAMPLES, read, said, turns
 from tests.support import history_of
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from daypack.sources.reading import read_bytes, read_messages
+from daypack.sources.transcripts import read_bytes, read_messages
 from daypack_selectors.tool_text import call_text
 from tests.readers.support import lines, turns
 

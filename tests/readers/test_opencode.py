@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from daypack import Refusal
-from daypack.sources.reading import read_bytes, read_file, transcript_of
+from daypack.sources.transcripts import read_bytes, read_file, transcript_of
 from tests.readers.support import opencode_database, read, said, turns
 
 

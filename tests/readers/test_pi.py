@@ -1,4 +1,4 @@
-from daypack.sources.reading import read_bytes
+from daypack.sources.transcripts import read_bytes
 from tests.readers.support import RULE, SAMPLES, read, said, turns
 
 HEADER = {"type": "session", "version": 3, "id": "s", "cwd": "/shop"}

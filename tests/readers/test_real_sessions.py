@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from daypack.sources.reading import read_file
+from daypack.sources.transcripts import read_file
 from tests.readers.support import records_of, said
 from tests.support import SHARED, needs_shared
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from daypack.sources.reading import read_file
+from daypack.sources.transcripts import read_file
 from tests.readers.support import RULE, SAMPLES, THREAD, opencode_database
 
 

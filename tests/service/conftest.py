@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 
 from daypack.api.app import create_app
 from daypack.api.call import Service
-from daypack.api.settings import Settings
+from daypack.api.settings import ServiceSettings
 from tests.outside.support import raw_server
 from tests.postgres import running_postgres
 from tests.service.support import ADMIN_TOKEN, bearer
@@ -38,7 +38,7 @@ def start_on():
     with ExitStack() as stack:
 
         def start(database_url, admin_token=ADMIN_TOKEN, on_loopback=True, **settings):
-            service = Service(Settings(database_url=database_url, admin_token=admin_token, **settings))
+            service = Service(ServiceSettings(database_url=database_url, admin_token=admin_token, **settings))
             stack.enter_context(closing(service.database))
             app = create_app(service, on_loopback=on_loopback)
             headers = bearer(admin_token) if admin_token else {}

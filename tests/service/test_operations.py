@@ -15,7 +15,7 @@ import pytest
 from daypack import Refusal
 from daypack.api.logs import configure_logging
 from daypack.api.server import serve
-from daypack.api.settings import Settings
+from daypack.api.settings import ServiceSettings
 from tests.service.support import (
     ADMIN_TOKEN,
     PRIVATE,
@@ -43,10 +43,10 @@ def test_beyond_loopback_it_needs_the_admin_token():
 
 def test_a_taken_port_and_a_bad_setting_are_named(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Refusal, match="already in use"):
-        serve("127.0.0.1", taken.getsockname()[1], Settings())
+        serve("127.0.0.1", taken.getsockname()[1], ServiceSettings())
     monkeypatch.setenv("DAYPACK_CACHE_MIB", "lots")
     with pytest.raises(Refusal, match="DAYPACK_CACHE_MIB"):
-        Settings.from_environment()
+        ServiceSettings.from_environment()
 
 
 def test_it_finishes_what_is_in_progress_before_it_stops_and_logs_no_history(tmp_path, selector):

@@ -90,7 +90,7 @@ def test_a_refusal_is_replayed_only_if_it_was_paid_for(api, demo, selector):
 def test_a_key_stays_held_while_its_selector_is_slow(api, demo, selector, database_url, monkeypatch):
     def held():
         with database.reading() as connection:
-            return replays.find(connection, replays.Key("admin", "k"))
+            return replays.find(connection, replays.ReplayKey("admin", "k"))
 
     monkeypatch.setattr("daypack.api.idempotency._RENEW_SECONDS", 0.02)
     selector.may_answer.clear()
@@ -106,7 +106,7 @@ def test_a_key_stays_held_while_its_selector_is_slow(api, demo, selector, databa
 
 def test_a_key_is_free_again_when_its_holder_died_or_a_day_has_passed(api, demo, database_url, monkeypatch):
     with closing(Database(database_url)) as database, database.writing() as connection:
-        assert replays.claim(connection, replays.Key("admin", "k"), "another body", None, frozenset())
+        assert replays.claim(connection, replays.ReplayKey("admin", "k"), "another body", None, frozenset())
     assert refusal(ask(api, "demo", KEY)) == (409, "conflict")
     ids = []
     for later in (timedelta(seconds=16), timedelta(hours=2), timedelta(hours=26)):

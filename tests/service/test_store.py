@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from daypack import Refusal
-from daypack.api.settings import Settings
+from daypack.api.settings import ServiceSettings
 from daypack.store import sessions
 from daypack.store.database import Database
 from daypack.store.schema import metadata
@@ -66,7 +66,7 @@ def test_a_database_of_a_later_release_is_refused(database_url):
 
 
 def test_by_default_the_database_is_a_private_file_in_the_data_folder(home):
-    Database(Settings().database_url).close()
+    Database(ServiceSettings().database_url).close()
     [file] = home.rglob("daypack/service.db")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 

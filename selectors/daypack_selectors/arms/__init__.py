@@ -11,9 +11,9 @@ ARMS = {
     "keyword": "keyword:Keyword",
     "overlap": "overlap:Overlap",
     "summary": "summary:Summary",
-    "jev": "jev:Jev",
-    "jev-gated": "jev_gated:JevGated",
-    "rerank": "rerank:Rerank",
+    "jev": "remote.jev:Jev",
+    "jev-gated": "remote.jev_gated:JevGated",
+    "rerank": "remote.rerank:Rerank",
     "full": "full:Full",
     "none": "none:Nothing",
 }

@@ -1,40 +1,12 @@
 """BM25 against the task."""
 
-import math
-from collections import Counter
-
-from rank_bm25 import BM25Okapi
-
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Room
-from daypack_selectors.terms import terms
+from daypack_selectors.search.bm25 import search
 
 
 class Keyword:
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         return Ranking([Candidate(position, "matches the task", score) for position, score in search(history, task)])
-
-
-def search(history: History, query: str) -> list[tuple[int, float]]:
-    """The positions that share a term with `query`, with their scores: best first, then newest."""
-    index = history.derived(_index)
-    if index is None:
-        return []
-    scores = sum(count * index.get_scores([term]) for term, count in Counter(terms(query)).items() if term in index.idf)
-    if isinstance(scores, int):
-        return []
-    hits = [(position, score) for position, score in enumerate(scores.tolist()) if score > 0]
-    return sorted(hits, key=lambda hit: (-hit[1], -hit[0]))
-
-
-class _Bm25(BM25Okapi):  # type: ignore[misc]
-    def _calc_idf(self, nd: dict[str, int]) -> None:
-        """Lucene's weights. Okapi's are zero or less for a term in half the corpus, so short histories fail."""
-        self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in nd.items()}
-
-
-def _index(history: History) -> _Bm25 | None:
-    corpus = [[] if occurrence.kind == "reasoning" else terms(occurrence.text) for occurrence in history.occurrences]
-    return _Bm25(corpus) if any(corpus) else None

@@ -3,10 +3,11 @@
 import json
 import re
 
-from daypack_selectors.history import History, Occurrence
+from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
+from daypack_selectors.occurrence import Occurrence
+from daypack_selectors.outcomes import Omission
 from daypack_selectors.ranking import Candidate, Ranking
-from daypack_selectors.receipt import Omission
 from daypack_selectors.room import Room
 
 _TOKEN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9]+")

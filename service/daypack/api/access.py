@@ -2,8 +2,6 @@
 
 import hmac
 import re
-from contextlib import suppress
-from ipaddress import ip_address
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -12,13 +10,8 @@ from daypack.api.call import ADMIN, Caller, Service
 from daypack.api.problems import BadHttp
 from daypack.store import tokens
 from daypack.store.database import Database
+from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
-
-
-def is_loopback(name: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(name).is_loopback
-    return name == "localhost"
 
 
 def check_host(request: Request, allowed_hosts: str) -> None:

@@ -14,10 +14,10 @@ from starlette.exceptions import HTTPException
 
 from daypack.api import examples
 from daypack.api.call import Service
-from daypack.api.gate import Gate
+from daypack.api.guard import RequestGuard
 from daypack.api.problems import PROBLEM_JSON, BadHttp
 from daypack.api.routes import admin, envelopes, operations, receipts, sessions
-from daypack.store.records import IN_WORDS, Problem
+from daypack.http_schema import IN_WORDS, Problem
 from daypack_selectors.refusal import Refusal
 
 _DESCRIPTION = (
@@ -50,7 +50,7 @@ def create_app(service: Service, *, on_loopback: bool) -> FastAPI:
     )
     for routes in (envelopes, sessions, receipts, admin, operations):
         app.include_router(routes.router)
-    app.add_middleware(Gate, service=service, on_loopback=on_loopback)
+    app.add_middleware(RequestGuard, service=service, on_loopback=on_loopback)
     describe_routes = app.openapi
     # FastAPI's way to extend the document. It is built when first asked for.
     app.openapi = cache(lambda: _with_gate(describe_routes()))  # type: ignore[method-assign]

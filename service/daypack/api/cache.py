@@ -9,14 +9,15 @@ from typing import NamedTuple
 from cachetools import LRUCache, cached
 
 from daypack.api.metrics import Metrics
+from daypack.http_schema import Session
 from daypack.sources.lineage import join
-from daypack.sources.reading import read_bytes
+from daypack.sources.transcripts import read_bytes
 from daypack.store import quarantines, sessions
 from daypack.store.database import Database
 from daypack.store.quarantines import Mark
-from daypack.store.records import Session
 from daypack_selectors.history import History
-from daypack_selectors.packer import DEFAULT_ARM, pack
+from daypack_selectors.packer import DEFAULT_ARM
+from daypack_selectors.result import pack
 
 SEARCH_ARM = "keyword"
 _INDEX_EVERY_WORD = (SEARCH_ARM, "overlap")
@@ -37,7 +38,7 @@ class Loaded(NamedTuple):
     """How many occurrences were taken out of it."""
 
 
-class _Entry(NamedTuple):
+class _Cached(NamedTuple):
     loaded: Loaded
     weight: int
 
@@ -45,7 +46,7 @@ class _Entry(NamedTuple):
 class HistoryCache:
     def __init__(self, database: Database, metrics: Metrics, max_bytes: int) -> None:
         self._database, self._metrics = database, metrics
-        self._entries: LRUCache[tuple[Version, str], _Entry] = LRUCache(max_bytes, attrgetter("weight"))
+        self._entries: LRUCache[tuple[Version, str], _Cached] = LRUCache(max_bytes, attrgetter("weight"))
         self._guard = threading.Condition()
         # With a condition, requests that miss together wait for one load.
         self._entry = cached(self._entries, key=lambda *key: key, condition=self._guard)(self._load)
@@ -66,7 +67,7 @@ class HistoryCache:
             transcript = sessions.transcript(connection, session_id)
         return join([read_bytes(transcript)])
 
-    def _load(self, version: Version, arm: str) -> _Entry:
+    def _load(self, version: Version, arm: str) -> _Cached:
         if arm == DEFAULT_ARM:
             self._metrics.cache_loads.inc()
             self.forget(version.session.id)
@@ -77,7 +78,7 @@ class HistoryCache:
             indexed, quarantined = self._entry(version, DEFAULT_ARM).loaded
             history = replace(indexed)  # The same occurrences, without the indexes.
         pack(history, "Build this arm's indexes.", arm)
-        return _Entry(Loaded(history, quarantined), _weight(history, arm))
+        return _Cached(Loaded(history, quarantined), _weight(history, arm))
 
 
 def _weight(history: History, arm: str) -> int:

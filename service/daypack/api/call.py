@@ -8,13 +8,13 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from daypack.api.cache import HistoryCache, Version
+from daypack.api.maintenance import Upkeep
 from daypack.api.metrics import Metrics
-from daypack.api.settings import Settings
-from daypack.api.upkeep import Upkeep
+from daypack.api.settings import ServiceSettings
+from daypack.http_schema import Access, Grant, StoredReceipt
 from daypack.store import quarantines, receipts, sessions
 from daypack.store.database import Database
 from daypack.store.quarantines import WHOLE_SESSION, Mark
-from daypack.store.records import Access, Grant, StoredReceipt
 from daypack_selectors.receipt import Receipt
 from daypack_selectors.refusal import Reason, Refusal
 
@@ -22,7 +22,7 @@ from daypack_selectors.refusal import Reason, Refusal
 class Service:
     """What all requests share."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
         self.database = Database(settings.database_url)
         self.metrics = Metrics()

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import Message, Receive
 
 from daypack.api.problems import BadHttp
-from daypack.store.records import MAX_REQUEST_BYTES
+from daypack.http_schema import MAX_REQUEST_BYTES
 from daypack_selectors.refusal import Refusal
 
 _MAX_HELD_BYTES = 4 * MAX_REQUEST_BYTES

@@ -12,15 +12,15 @@ from daypack.api.cache import Version
 from daypack.api.call import Call
 from daypack.api.problems import problem, receipt_of, respond
 from daypack.api.selection import EnvelopeRequest, Source, load, select
+from daypack.http_schema import Packed, StoredReceipt
 from daypack.store import replays
 from daypack.store.database import Database
-from daypack.store.records import Packed, StoredReceipt
-from daypack.store.replays import Answer, Key
+from daypack.store.replays import Answer, ReplayKey
 from daypack_selectors.envelope import parse
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.lookup import shown
 from daypack_selectors.receipt import Receipt, with_ledger
 from daypack_selectors.refusal import Refusal
+from daypack_selectors.search.refs import shown
 
 _WAIT_SECONDS = 60
 _POLL_SECONDS = 0.05
@@ -28,7 +28,7 @@ _RENEW_SECONDS = replays.LEASE.total_seconds() / 5
 _WITHDRAWN = "The history was quarantined after the first answer under this key. Ask again with a new key."
 
 
-def select_once(call: Call, request: EnvelopeRequest, stored: Version | None, key: Key, body: bytes) -> Response:
+def select_once(call: Call, request: EnvelopeRequest, stored: Version | None, key: ReplayKey, body: bytes) -> Response:
     database, digest = call.service.database, hashlib.sha256(body).hexdigest()
     hidden = stored.hidden if stored else frozenset()
     deadline = time.monotonic() + _WAIT_SECONDS
@@ -54,7 +54,7 @@ def select_once(call: Call, request: EnvelopeRequest, stored: Version | None, ke
 
 
 @contextmanager
-def _renewing(database: Database, key: Key) -> Iterator[None]:
+def _renewing(database: Database, key: ReplayKey) -> Iterator[None]:
     """Keep the claim alive, however long a selector takes."""
     answered = threading.Event()
 
@@ -70,7 +70,7 @@ def _renewing(database: Database, key: Key) -> Iterator[None]:
         answered.set()
 
 
-def _first_answer(call: Call, request: EnvelopeRequest, stored: Version | None, key: Key) -> Answer:
+def _first_answer(call: Call, request: EnvelopeRequest, stored: Version | None, key: ReplayKey) -> Answer:
     try:
         return select(call, request, stored, key)
     except Exception as error:
@@ -81,7 +81,7 @@ def _first_answer(call: Call, request: EnvelopeRequest, stored: Version | None, 
         raise
 
 
-def _keep_refusal(call: Call, refusal: Refusal, key: Key) -> Answer:
+def _keep_refusal(call: Call, refusal: Refusal, key: ReplayKey) -> Answer:
     with call.recording(refusal.receipt) as connection:
         answer = problem(refusal, call.record(connection, receipt_of(refusal)))
         replays.keep(connection, key, answer)

@@ -11,8 +11,8 @@ from daypack.api import examples
 from daypack.api.call import ADMIN, Call
 from daypack.api.capacity import SMALL_BYTES
 from daypack.api.problems import BadHttp
+from daypack.http_schema import SESSION_ID
 from daypack.sources.formats.records import parse_json
-from daypack.store.records import SESSION_ID
 from daypack_selectors.refusal import Refusal
 
 

@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from starlette.responses import Response
 
-from daypack.store.records import Problem, StoredReceipt
+from daypack.http_schema import Problem, StoredReceipt
 from daypack.store.replays import Answer
 from daypack_selectors.refusal import Reason, Refusal
 

@@ -6,15 +6,16 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
 
 from daypack.api.cache import Version
 from daypack.api.call import Call
+from daypack.http_schema import PRINTABLE, Name, Packed, SessionId, StoredReceipt
 from daypack.sources.lineage import join
-from daypack.sources.reading import read_bytes, read_messages
+from daypack.sources.transcripts import read_bytes, read_messages
 from daypack.store import replays
-from daypack.store.records import PRINTABLE, Name, Packed, SessionId, StoredReceipt
-from daypack.store.replays import Answer, Key
+from daypack.store.replays import Answer, ReplayKey
 from daypack_selectors.arms import ARMS
 from daypack_selectors.history import History
-from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, pack
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 from daypack_selectors.refusal import Refusal
+from daypack_selectors.result import pack
 
 ArmName = Annotated[str, Field(pattern=PRINTABLE, json_schema_extra={"enum": list(ARMS)})]
 
@@ -71,7 +72,7 @@ def load(source: Source) -> History:
     return join([history])
 
 
-def select(call: Call, request: EnvelopeRequest, stored: Version | None, key: Key | None = None) -> Answer:
+def select(call: Call, request: EnvelopeRequest, stored: Version | None, key: ReplayKey | None = None) -> Answer:
     """Pack, and store the receipt. With a `key`, the answer is kept for replay in the same transaction."""
     history, quarantined = call.service.cache.get(stored, request.arm) if stored else (load(request.history), 0)
     result = pack(

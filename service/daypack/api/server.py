@@ -7,11 +7,11 @@ from contextlib import closing
 
 import uvicorn
 
-from daypack.api.access import is_loopback
 from daypack.api.app import create_app
 from daypack.api.call import Service
 from daypack.api.logs import configure_logging, log
-from daypack.api.settings import Settings
+from daypack.api.settings import ServiceSettings
+from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
 
 _DRAIN_SECONDS = 30
@@ -19,7 +19,7 @@ _KEEP_ALIVE_SECONDS = 75
 """Longer than clients and load balancers keep a connection, so that it is never closed under a request."""
 
 
-def serve(host: str, port: int, settings: Settings) -> None:
+def serve(host: str, port: int, settings: ServiceSettings) -> None:
     """Answer requests until SIGTERM or SIGINT, then finish those in progress."""
     with _listen(host, port, settings) as listener:
         configure_logging()
@@ -49,7 +49,7 @@ def serve(host: str, port: int, settings: Settings) -> None:
     log("stopped")
 
 
-def _listen(host: str, port: int, settings: Settings) -> socket.socket:
+def _listen(host: str, port: int, settings: ServiceSettings) -> socket.socket:
     try:
         # IPv4 first, so that `localhost` means 127.0.0.1 where it has both addresses.
         family, _, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))

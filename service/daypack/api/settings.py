@@ -9,7 +9,7 @@ from daypack_selectors.refusal import Refusal
 _CENTURY = 36500
 
 
-class Settings(BaseSettings):
+class ServiceSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DAYPACK_", env_ignore_empty=True)
 
     database_url: str = Field(default_factory=lambda: f"sqlite:///{user_data_path('daypack') / 'service.db'}")
@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     receipt_days: float | None = Field(default=None, gt=0, le=_CENTURY)
 
     @classmethod
-    def from_environment(cls) -> "Settings":
+    def from_environment(cls) -> "ServiceSettings":
         try:
             return cls()
         except ValidationError as error:

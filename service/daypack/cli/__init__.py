@@ -2,31 +2,17 @@
 
 import atexit
 import gc
+import os
 import sys
-from collections.abc import Iterable
 from importlib import import_module
-from typing import Annotated
-
-import typer
+from pathlib import Path
+from types import FunctionType
 
 from daypack.cli.output import refuse
+from daypack.cli.parameters import plain_values
 from daypack_selectors.refusal import Refusal
 
-# Each is a module of this package with a `command`: a function, or a `typer.Typer` for a group.
-COMMANDS = (
-    "pack",
-    "show",
-    "sessions",
-    "resume",
-    "install",
-    "uninstall",
-    "hook",
-    "mcp",
-    "serve",
-    "push",
-    "compare",
-    "matrix",
-)
+COMMANDS = sorted(path.stem for path in Path(__file__).with_name("commands").glob("[!_]*.py"))
 
 
 def main() -> None:
@@ -35,34 +21,24 @@ def main() -> None:
     gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"]) else 100_000)
     atexit.register(gc.freeze)
     try:
-        _app(named or COMMANDS)(prog_name="daypack")
+        if named:
+            _run_if_plain(import_module(f"{__name__}.commands.{named[0]}").command)
+        from daypack.cli.app import app_of
+
+        app_of(named or COMMANDS)(prog_name="daypack")
     except Refusal as refusal:
         refuse(refusal, as_json="--json" in sys.argv)
 
 
-def _app(names: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_root)
-    for name in names:
-        command = import_module(f"{__name__}.{name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"daypack {version('daypack')}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
-    """Pack a coding agent's old session into a small verbatim envelope for the next one."""
+def _run_if_plain(command: object) -> None:
+    """Runs the command and exits as Typer would, unless the command line needs Typer."""
+    if not isinstance(command, FunctionType) or (values := plain_values(command, sys.argv[2:])) is None:
+        return
+    try:
+        command(**values)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit.
+        sys.exit(1)
+    sys.exit(0)

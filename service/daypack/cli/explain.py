@@ -9,13 +9,13 @@ from rich.text import Text
 
 from daypack.cli.output import preview
 from daypack_selectors.history import History
-from daypack_selectors.packer import Result
+from daypack_selectors.selection import Selection
 
 _NEAR_MISSES = 10
 _MOST_TAKEN = 200
 
 
-def print_explanation(history: History, result: Result, *, mask: bool) -> None:
+def print_explanation(history: History, result: Selection, *, mask: bool) -> None:
     console = Console(stderr=True)
     if not console.is_terminal:
         console.width = max(console.width, 140)
@@ -45,5 +45,5 @@ def print_explanation(history: History, result: Result, *, mask: bool) -> None:
             console.print(table)
     if len(result.fit.taken) > _MOST_TAKEN:
         console.print(f"Only the first {_MOST_TAKEN} that were taken are listed.")
-    reasons = [f"{reason} {count:,}" for reason, count in result.receipt.omitted.items()]
+    reasons = [f"{reason} {count:,}" for reason, count in result.receipt().omitted.items()]
     console.print(f"Left out: {', '.join(reasons) or 'nothing'}", highlight=False)

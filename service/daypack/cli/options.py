@@ -5,20 +5,20 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from daypack.agents import NAMES
+from daypack.cli.parameters import Argument, Option
 from daypack_selectors.arms import ARMS
 from daypack_selectors.packer import MAX_TASK_CHARACTERS
 from daypack_selectors.refusal import Refusal
 
-Task = Annotated[str | None, typer.Option("--task", help="What the fresh agent will be asked. Default: carry on.")]
-TaskFile = Annotated[Path | None, typer.Option("--task-file", help="Read the task from this file; - is stdin.")]
-ArmName = Annotated[str, typer.Option("--arm", help=f"How to choose: {', '.join(ARMS)}.")]
-Budget = Annotated[int, typer.Option("--budget", help="The envelope's largest size, in UTF-8 bytes.")]
-MaxItems = Annotated[int | None, typer.Option("--max-items", help="Deliver at most this many occurrences.")]
-FallbackArm = Annotated[str | None, typer.Option("--fallback", help="Pack with this arm if the first refuses.")]
-NoMask = Annotated[bool, typer.Option("--no-mask", help="Leave credentials in the text.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+Task = Annotated[str | None, Option("--task", help="What the fresh agent will be asked. Default: carry on.")]
+TaskFile = Annotated[Path | None, Option("--task-file", help="Read the task from this file; - is stdin.")]
+ArmName = Annotated[str, Option("--arm", help=f"How to choose: {', '.join(ARMS)}.")]
+Budget = Annotated[int, Option("--budget", help="The envelope's largest size, in UTF-8 bytes.")]
+MaxItems = Annotated[int | None, Option("--max-items", help="Deliver at most this many occurrences.")]
+FallbackArm = Annotated[str | None, Option("--fallback", help="Pack with this arm if the first refuses.")]
+NoMask = Annotated[bool, Option("--no-mask", help="Leave credentials in the text.")]
+AsJson = Annotated[bool, Option("--json", help="Write JSON.")]
 
 
 def check_stdin(task_file: Path | None, sources: list[str]) -> None:
@@ -39,3 +39,9 @@ def read_task(task: str | None, task_file: Path | None) -> str:
         raise Refusal("invalid_request", f"Cannot read the task file {task_file}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise Refusal("invalid_request", f"The task file {task_file} is not UTF-8 text.") from None
+
+
+AgentArgument = Annotated[str, Argument(metavar="AGENT", help=f"One of: {', '.join(NAMES)}.")]
+On = Annotated[
+    list[str] | None, Option("--on", help="Also restore on this occasion: clear or startup. Can be repeated.")
+]

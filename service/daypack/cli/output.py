@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import orjson
 
-from daypack_selectors.outgoing import outgoing
+from daypack_selectors.masking import outgoing
 from daypack_selectors.refusal import Refusal
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

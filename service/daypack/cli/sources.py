@@ -5,9 +5,9 @@ from datetime import datetime
 
 from daypack.cli.output import say
 from daypack.sources.aliases import with_aliases
-from daypack.sources.discovery import Catalog
-from daypack.sources.loading import load_telling
-from daypack.sources.session import Session
+from daypack.sources.catalog import Catalog
+from daypack.sources.resolution import load_telling
+from daypack.sources.session import LocalSession
 from daypack_selectors.history import History
 
 
@@ -17,9 +17,9 @@ def load_sources(names: Sequence[str], refs: Sequence[str] = ()) -> History:
     return with_aliases(history, refs, Catalog()) if refs else history
 
 
-def when(session: Session) -> str:
+def when(session: LocalSession) -> str:
     return f"{datetime.fromtimestamp(session.modified):%Y-%m-%d %H:%M}"
 
 
-def _say_which(session: Session) -> None:
+def _say_which(session: LocalSession) -> None:
     say(f"using this project's latest session: {session.id} ({session.agent}, {when(session)})")

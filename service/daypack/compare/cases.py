@@ -48,13 +48,13 @@ class Need(BaseModel, frozen=True):
     """It is stale when it is unmet and one of these is delivered."""
 
 
-class Case(BaseModel, frozen=True, coerce_numbers_to_str=True):
+class CutCase(BaseModel, frozen=True, coerce_numbers_to_str=True):
     id: Annotated[str, AfterValidator(_is_printable)]
     task: str
     needs: list[Need] = Field(min_length=1)
 
 
-class LabelledCase(Case, frozen=True):
+class LabelledCase(CutCase, frozen=True):
     file: Annotated[str, AfterValidator(_is_printable)]
     """Relative to the case file."""
     history_lines: int = Field(ge=0, lt=2**63)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from daypack.compare.results import Cause, Comparison, Family, Figures
+from daypack.compare.results import Cause, Comparison, Figures, MissFamily
 from daypack.compare.side_by_side import side_by_side
 from daypack.compare.wording import CAUSES, WORDS, counted, spoken
 from daypack.report import (
@@ -23,8 +23,9 @@ from daypack.report import (
     Table,
     with_interval,
 )
-from daypack.statistics import Estimate
-from daypack_selectors.ledger import Ledger, Totals
+from daypack.statistics import PointEstimate
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.usage import Totals
 
 _REFUSED = Cell("refused", "bad")
 _EXAMPLE_CHARACTERS = 120
@@ -127,7 +128,7 @@ def _differences(comparison: Comparison) -> Iterator[Block]:
         yield Table(["Budget", "Arms", words.met, words.complete], rows, text_columns=2)
 
 
-def _signed(estimate: Estimate | None) -> str | Cell:
+def _signed(estimate: PointEstimate | None) -> str | Cell:
     text = with_interval(estimate, "+.2f")
     return Cell(text, "good" if estimate.value > 0 else "bad") if estimate and estimate.excludes_zero else text
 
@@ -195,7 +196,7 @@ def _misses(comparison: Comparison) -> Iterator[Block]:
             yield Details(f"Misses at {budget:,} bytes", blocks)
 
 
-def _family(family: Family) -> tuple[Note, Command]:
+def _family(family: MissFamily) -> tuple[Note, Command]:
     kinds = ", ".join(f"{spoken(kind)} {count:,}" for kind, count in family.by_kind.items())
     example = " ".join(family.example.why.split())
     example = example if len(example) <= _EXAMPLE_CHARACTERS else f"{example[:_EXAMPLE_CHARACTERS]}…"

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import get_args
 
 from daypack.compare.cases import LabelledKind, ProxyKind
-from daypack.compare.results import CaseResult, Cause, Difference, Family, Figures, Measure, Share
+from daypack.compare.results import CaseResult, Cause, Difference, Figures, Measure, MissFamily, Share
 from daypack.statistics import Pair, clustered_mean, paired_difference
 from daypack_selectors.ledger import Ledger
 
@@ -63,14 +63,14 @@ def differences(cases: Sequence[CaseResult], results: Sequence[Figures], budget:
         )
 
 
-def families(cases: Sequence[CaseResult], arm: str, budget: int) -> Iterator[Family]:
+def families(cases: Sequence[CaseResult], arm: str, budget: int) -> Iterator[MissFamily]:
     for cause in get_args(Cause):
         found = [(case, [miss for miss in case.trial(arm, budget).misses if miss.cause == cause]) for case in cases]
         members = sorted((member for member in found if member[1]), key=lambda member: -len(member[1]))
         if members:
             worst, its_misses = members[0]
             kinds = Counter(miss.kind for _, misses in members for miss in misses)
-            yield Family(
+            yield MissFamily(
                 arm=arm,
                 budget=budget,
                 cause=cause,

@@ -5,16 +5,16 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from daypack.compare.cases import Case, LabelledCase, is_case_file, read_cases
+from daypack.compare.cases import CutCase, LabelledCase, is_case_file, read_cases
 from daypack.compare.proxy import proxy_cases
 from daypack.compare.results import CaseResult, Trial
-from daypack.compare.scoring import Scorer, Settings, refused_trial
-from daypack.sources import load
-from daypack.sources.discovery import Catalog
+from daypack.compare.scoring import Scorer, TrialSettings, refused_trial
+from daypack.sources.catalog import Catalog
 from daypack.sources.lineage import join
-from daypack.sources.reading import read_bytes
+from daypack.sources.resolution import load
+from daypack.sources.transcripts import read_bytes
 from daypack_selectors.history import History
-from daypack_selectors.outgoing import outgoing
+from daypack_selectors.masking import outgoing
 from daypack_selectors.refusal import Refusal
 
 
@@ -32,7 +32,7 @@ class CutJob(NamedTuple):
     lines: int
     cases: list[LabelledCase]
 
-    def run(self, settings: Settings) -> Done:
+    def run(self, settings: TrialSettings) -> Done:
         try:
             trials = Scorer(self._history()).trials(self.cases, settings)
         except Refusal as refusal:
@@ -41,7 +41,7 @@ class CutJob(NamedTuple):
         pairs = zip(self.cases, trials, strict=True)
         return Done([_result(case, self.source, str(self.session), done) for case, done in pairs])
 
-    def find(self, case_id: str) -> Iterator[tuple[History, Case]]:
+    def find(self, case_id: str) -> Iterator[tuple[History, CutCase]]:
         return ((self._history(), case) for case in self.cases if case.id == case_id)
 
     def _history(self) -> History:
@@ -58,7 +58,7 @@ class SessionJob(NamedTuple):
 
     source: str
 
-    def run(self, settings: Settings) -> Done:
+    def run(self, settings: TrialSettings) -> Done:
         try:
             history = load(self.source)
         except Refusal as refusal:
@@ -71,7 +71,7 @@ class SessionJob(NamedTuple):
         why = f"In {self.source}, no later turn uses a path or identifier from an earlier one."
         return Done(cases, None if cases else Refusal("invalid_cases", why))
 
-    def find(self, case_id: str) -> Iterator[tuple[History, Case]]:
+    def find(self, case_id: str) -> Iterator[tuple[History, CutCase]]:
         return proxy_cases(load(self.source), self._name(), only=case_id)
 
     def _name(self) -> str:
@@ -110,6 +110,6 @@ def _absolute(source: str) -> str:
         return source
 
 
-def _result(case: Case, source: str, session: str, trials: list[Trial]) -> CaseResult:
+def _result(case: CutCase, source: str, session: str, trials: list[Trial]) -> CaseResult:
     source, session = (outgoing(name, mask=False).text for name in (source, session))
     return CaseResult(id=case.id, source=source, session=session, needs=len(case.needs), trials=trials, case=case)

@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import filterfalse, islice, takewhile
 from typing import Any
 
-from daypack.compare.cases import Case, Need, ProxyKind, Quote, letters
+from daypack.compare.cases import CutCase, Need, ProxyKind, Quote, letters
 from daypack.sources.labels import split_ref
-from daypack_selectors.history import History, Occurrence
-from daypack_selectors.outgoing import outgoing
+from daypack_selectors.history import History
+from daypack_selectors.masking import outgoing
+from daypack_selectors.occurrence import Occurrence
 
 MAX_CUTS = 12
 """For each session, spread evenly over its turns."""
@@ -26,7 +27,7 @@ _COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z][a-z]")
 _LONGEST_NAME = 256
 
 
-def proxy_cases(history: History, name: str, only: str | None = None) -> Iterator[tuple[History, Case]]:
+def proxy_cases(history: History, name: str, only: str | None = None) -> Iterator[tuple[History, CutCase]]:
     """Each case with the history before it. `only` picks one by id, however the session has grown since."""
     occurrences = history.occurrences
     ids = {position: f"{name}@{occurrences[position].ref}" for position in _turn_starts(occurrences)}
@@ -41,7 +42,7 @@ def proxy_cases(history: History, name: str, only: str | None = None) -> Iterato
         if needs := list(islice(_recalled(turn, task, readable), MAX_NEEDS)):
             compacted = history.compacted if history.compacted <= start else 0
             cut = replace(history, occurrences=occurrences[:start], compacted=compacted)
-            yield cut, Case(id=ids[start], task=outgoing(task, mask=False).text, needs=needs)
+            yield cut, CutCase(id=ids[start], task=outgoing(task, mask=False).text, needs=needs)
 
 
 def _turn_starts(occurrences: Sequence[Occurrence]) -> list[int]:

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from daypack.compare.cases import Case
-from daypack.statistics import Estimate
-from daypack_selectors.ledger import Exchange, Totals
-from daypack_selectors.receipt import Outcome
+from daypack.compare.cases import CutCase
+from daypack.statistics import PointEstimate
+from daypack_selectors.outcomes import Outcome
+from daypack_selectors.usage import Exchange, Totals
 
 Measure = Literal["labelled", "proxy"]
 Cause = Literal["too_large", "outranked", "excluded", "not_read", "overrun", "refused"]
@@ -55,7 +55,7 @@ class CaseResult(BaseModel, frozen=True):
     """Intervals resample these."""
     needs: int
     trials: list[Trial]
-    case: Case = Field(exclude=True)
+    case: CutCase = Field(exclude=True)
 
     def trial(self, arm: str, budget: int) -> Trial:
         return next(trial for trial in self.trials if (trial.arm, trial.budget) == (arm, budget))
@@ -100,11 +100,11 @@ class Difference(BaseModel, frozen=True):
     arm: str
     baseline: str
     budget: int
-    recall: Estimate | None
-    complete: Estimate | None
+    recall: PointEstimate | None
+    complete: PointEstimate | None
 
 
-class Family(BaseModel, frozen=True):
+class MissFamily(BaseModel, frozen=True):
     """The misses of one arm at one budget that have one cause."""
 
     arm: str
@@ -129,5 +129,5 @@ class Comparison(BaseModel, frozen=True):
     warnings: list[str]
     results: list[Figures]
     differences: list[Difference]
-    families: list[Family]
+    families: list[MissFamily]
     cases: list[CaseResult]

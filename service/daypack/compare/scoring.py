@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from daypack.compare.cases import Case, Need, Quote, letters
+from daypack.compare.cases import CutCase, Need, Quote, letters
 from daypack.compare.results import Cause, Miss, Refused, Trial
 from daypack_selectors.history import History
-from daypack_selectors.outgoing import outgoing
-from daypack_selectors.packer import Result, pack
+from daypack_selectors.masking import outgoing
+from daypack_selectors.packer import select
 from daypack_selectors.receipt import Receipt
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.room import Room
+from daypack_selectors.selection import Selection
 
 SHOWN_BYTES = 16_384
 
 _NEAREST_FIRST: tuple[Cause, ...] = ("overrun", "outranked", "excluded", "too_large")
 
 
-class Settings(NamedTuple):
+class TrialSettings(NamedTuple):
     arms: Sequence[str]
     budgets: Sequence[int]
     main_budget: int
@@ -41,7 +42,7 @@ class Scorer:
         self._letters = [letters(occurrence.text) for occurrence in history.occurrences]
         self._holders: dict[str, list[int]] = {}
 
-    def trials(self, cases: Sequence[Case], settings: Settings) -> list[list[Trial]]:
+    def trials(self, cases: Sequence[CutCase], settings: TrialSettings) -> list[list[Trial]]:
         """For each case, one trial for each arm and budget."""
         trials: list[list[Trial]] = [[] for _ in cases]
         for arm in settings.arms:
@@ -53,7 +54,7 @@ class Scorer:
                     done.append(self._trial(history, case, arm, budget, keep))
         return trials
 
-    def misses(self, case: Case, result: Result, budget: int) -> list[Miss]:
+    def misses(self, case: CutCase, result: Selection, budget: int) -> list[Miss]:
         delivered = letters(_within(result.envelope, budget))
         room = Room(self._history, budget)
         return [
@@ -62,17 +63,17 @@ class Scorer:
             if not _holds(delivered, need.any_of)
         ]
 
-    def _trial(self, history: History, case: Case, arm: str, budget: int, keep: bool) -> Trial:
+    def _trial(self, history: History, case: CutCase, arm: str, budget: int, keep: bool) -> Trial:
         started = time.perf_counter()
         try:
-            result = pack(history, case.task, arm, budget)
+            result = select(history, case.task, arm, budget)
         except Refusal as refusal:
             return refused_trial(case, arm, budget, refusal, time.perf_counter() - started)
         seconds = time.perf_counter() - started
-        trial = _recorded(arm, budget, result.receipt, self.misses(case, result, budget), seconds)
+        trial = _recorded(arm, budget, result.receipt(), self.misses(case, result, budget), seconds)
         return trial.model_copy(update={"shown": _within(result.envelope, min(budget, SHOWN_BYTES))}) if keep else trial
 
-    def _loss(self, need: Need, result: Result, room: Room) -> _Loss:
+    def _loss(self, need: Need, result: Selection, room: Room) -> _Loss:
         losses = [
             self._loss_at(position, quote, result, room) for quote in need.any_of for position in self._holding(quote)
         ]
@@ -85,7 +86,7 @@ class Scorer:
             self._holders[wanted] = [position for position, text in enumerate(self._letters) if wanted in text][::-1]
         return self._holders[wanted]
 
-    def _loss_at(self, position: int, quote: Quote, result: Result, room: Room) -> _Loss:
+    def _loss_at(self, position: int, quote: Quote, result: Selection, room: Room) -> _Loss:
         ref = self._history.occurrences[position].ref
         omission = result.fit.omitted.get(position)
         if omission is None:
@@ -97,7 +98,7 @@ class Scorer:
         return _Loss("outranked" if omission in ("budget", "item_limit", "requirement") else "excluded", ref, omission)
 
 
-def refused_trial(case: Case, arm: str, budget: int, refusal: Refusal, seconds: float = 0) -> Trial:
+def refused_trial(case: CutCase, arm: str, budget: int, refusal: Refusal, seconds: float = 0) -> Trial:
     misses = [_miss(number, need, _Loss("refused")) for number, need in enumerate(case.needs)]
     refused = Refused(reason=refusal.reason, detail=refusal.detail)
     return _recorded(arm, budget, refusal.receipt, misses, seconds, refused)

@@ -9,7 +9,7 @@ from daypack.compare.results import CaseResult, Comparison, Trial
 from daypack.compare.scoring import described
 from daypack.compare.wording import WORDS, counted, spoken, verdict
 from daypack.report import Block, Cell, Command, Details, Note, Panel, Panels, Table
-from daypack_selectors.outgoing import outgoing
+from daypack_selectors.masking import outgoing
 
 _MOST_CASES = 100
 _MOST_BYTES = 2_500_000

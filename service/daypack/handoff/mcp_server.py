@@ -10,14 +10,14 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import Field, ValidationError
 
-from daypack.handoff import paging
-from daypack.handoff.recall import recalled
-from daypack.handoff.tool_arguments import Read, Search
+from daypack.handoff.recent_sessions import recalled
 from daypack.sources.aliases import with_aliases
-from daypack.sources.discovery import Catalog
+from daypack.sources.catalog import Catalog
 from daypack.sources.labels import split_ref
 from daypack.sources.project import Project
 from daypack_selectors.refusal import Refusal
+from daypack_selectors.search import paging
+from daypack_selectors.search.tools import CHECKPOINT, READ_HISTORY, SEARCH_HISTORY, Read, Search
 from daypack_selectors.tool_text import note_text
 
 _SESSION = (
@@ -40,9 +40,9 @@ _READ_ONLY = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _TOOLS = [
     types.Tool(name=name, description=description, input_schema=schema, annotations=_READ_ONLY)
     for name, description, schema in (
-        ("search_history", paging.SEARCH_HISTORY, _Search.model_json_schema()),
-        ("read_history", paging.READ_HISTORY, _Read.model_json_schema()),
-        ("checkpoint", paging.CHECKPOINT, _NOTE),
+        ("search_history", SEARCH_HISTORY, _Search.model_json_schema()),
+        ("read_history", READ_HISTORY, _Read.model_json_schema()),
+        ("checkpoint", CHECKPOINT, _NOTE),
     )
 ]
 

@@ -10,8 +10,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from daypack.extras import missing_extra
 from daypack.report.document import BarChart, Chart, LineChart, Series, printable
-from daypack_selectors.refusal import Refusal
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -56,7 +56,7 @@ def _svg(chart: Chart, *, standalone: bool) -> str:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
     except ImportError:
-        raise Refusal("missing_extra", "Charts need matplotlib. In a clone, run: uv sync --extra report") from None
+        raise missing_extra("report", "Charts need matplotlib") from None
     written = io.StringIO()
     with rc_context({**_STYLE, "svg.hashsalt": printable(chart.title)}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The viewer's fonts draw the text, not matplotlib's.

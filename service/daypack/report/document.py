@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from daypack.statistics import Estimate
+from daypack.statistics import PointEstimate
 
 Tone = Literal["plain", "quiet", "good", "warning", "bad"]
 
@@ -56,7 +56,7 @@ class Point(NamedTuple):
 
 class Series(NamedTuple):
     name: str
-    points: Sequence[Point | Estimate | None]
+    points: Sequence[Point | PointEstimate | None]
     """One for each of the chart's labels. None: unknown, which is not drawn as zero."""
 
 
@@ -123,7 +123,7 @@ class Document(NamedTuple):
     sections: Sequence[Section]
 
 
-def with_interval(estimate: Estimate | None, spec: str = ".3f") -> str:
+def with_interval(estimate: PointEstimate | None, spec: str = ".3f") -> str:
     """As `0.850 (0.801 to 0.893)`. A `spec` of `+.3f` suits a difference."""
     if estimate is None:
         return "n/a"

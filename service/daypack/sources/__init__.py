@@ -1,5 +1,1 @@
-"""Where histories come from."""
-
-from daypack.sources.loading import load
-
-__all__ = ["load"]
+"""Where histories come from: names, files, streams, lineage and Sediment. Each agent's own part is in `agents`."""

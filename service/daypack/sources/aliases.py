@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from daypack.sources.discovery import Catalog
+from daypack.sources.catalog import Catalog
 from daypack.sources.labels import is_numbered, split_ref, stands_for
-from daypack_selectors.history import History, Occurrence
+from daypack_selectors.history import History
+from daypack_selectors.occurrence import Occurrence
 
 
 def with_aliases(history: History, refs: Sequence[str], catalog: Catalog) -> History:

@@ -7,8 +7,9 @@ from functools import partial
 
 from daypack.sources.labels import is_numbered, labels_for, split_ref, stands_for
 from daypack_selectors.envelope import Envelope
-from daypack_selectors.history import History, Occurrence, Reading
+from daypack_selectors.history import History, SourceReport
 from daypack_selectors.ledger import Ledger
+from daypack_selectors.occurrence import Occurrence
 
 MAX_GENERATIONS = 100
 
@@ -147,6 +148,7 @@ def _merged(strands: list[_Strand], given: list[_Strand], bare: _Strand | None) 
         held=tops[0].held if given == [bare] else frozenset(),
         prefetch=tuple(exchange for session in read.values() for exchange in session.prefetch),
         verify=partial(_verify, read) if any(session.verify for session in read.values()) else None,
+        origins={prefix + ref: origin for prefix, session in read.items() for ref, origin in session.origins.items()},
     )
 
 
@@ -154,13 +156,13 @@ def _labelled(occurrence: Occurrence, prefix: str) -> Occurrence:
     return occurrence._replace(ref=prefix + occurrence.ref, call_id=occurrence.call_id and prefix + occurrence.call_id)
 
 
-def _readings(strand: _Strand) -> Sequence[Reading]:
+def _readings(strand: _Strand) -> Sequence[SourceReport]:
     if strand.read:
         return strand.read.readings
     name = strand.session_id or (f"…{strand.label}" if strand.label else "without an id")
     quoted = f"{len(strand.quoted)} quoted occurrences serve" + (" (altered on the way)" if strand.altered else "")
     warning = f"the earlier session {name} is out of reach, so only its {quoted}"
-    return [Reading(format="envelope", session_id=strand.session_id, warnings=(warning,))]
+    return [SourceReport(format="envelope", session_id=strand.session_id, warnings=(warning,))]
 
 
 def _verify(sessions: dict[str, History], selected: Sequence[Occurrence], ledger: Ledger) -> None:

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from daypack.sources.homes import daypack_state
+from daypack.sources.project import Project
 
 
 class Memo:
@@ -34,3 +35,8 @@ class Memo:
 
 def digest(*key: object) -> str:
     return hashlib.sha256(ascii([str(part) for part in key]).encode()).hexdigest()[:16]
+
+
+def resuming(agent: str, project: Project) -> Memo:
+    """Tells an installed start-up hook that the session which is starting has its envelope."""
+    return Memo("resuming", agent, project.root)

@@ -9,11 +9,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from daypack.sources.reading import read_bytes
+from daypack.sources.transcripts import read_bytes
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
-
-AgentName = Literal["claude", "codex", "pi", "opencode", "gemini"]
 
 _COMMAND = re.compile(r"/[\w:-]+(?: |$)")
 
@@ -27,8 +25,8 @@ class Opening(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Session(ABC):
-    agent: AgentName
+class LocalSession(ABC):
+    agent: str
     id: str
     path: Path
     modified: float

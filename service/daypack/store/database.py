@@ -13,6 +13,7 @@ from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, Table, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
+from daypack.extras import missing_extra
 from daypack_selectors.refusal import Refusal
 
 # Only `writing` begins a transaction, which saves each read two round trips.
@@ -122,4 +123,4 @@ def _postgres_engine(address: URL) -> Engine:
     try:
         return sqlalchemy.create_engine(address, pool_pre_ping=True, **_ENGINE)
     except ImportError:
-        raise Refusal("missing_extra", "PostgreSQL needs its driver: run `uv sync --extra postgres`.") from None
+        raise missing_extra("postgres", "PostgreSQL needs its driver") from None

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select
 
+from daypack.http_schema import Quarantine
 from daypack.store.database import upsert
-from daypack.store.records import Quarantine
 from daypack.store.schema import now, quarantines
-from daypack_selectors.history import History, Occurrence
+from daypack_selectors.history import History
+from daypack_selectors.occurrence import Occurrence
 from daypack_selectors.refusal import Refusal
 
 

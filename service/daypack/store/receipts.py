@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, Integer, Text, case, cast, delete, func, insert, select
 
-from daypack.store.records import Period, StoredReceipt, UsageRow
+from daypack.http_schema import Period, StoredReceipt, UsageRow
 from daypack.store.schema import charges, now, receipts
 from daypack_selectors.arms import ARMS
 from daypack_selectors.ledger import Ledger

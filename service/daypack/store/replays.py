@@ -14,7 +14,7 @@ LEASE = timedelta(seconds=15)
 """A claim that was not renewed for this long was left by a replica that died."""
 
 
-class Key(NamedTuple):
+class ReplayKey(NamedTuple):
     caller: str
     key: str
 
@@ -31,7 +31,7 @@ class Replay(NamedTuple):
     answer: Answer | None
 
 
-def find(connection: Connection, key: Key) -> Replay | None:
+def find(connection: Connection, key: ReplayKey) -> Replay | None:
     row = connection.execute(select(replays).where(_under(key), ~_lapsed())).first()
     if row is None:
         return None
@@ -40,7 +40,7 @@ def find(connection: Connection, key: Key) -> Replay | None:
 
 
 def claim(
-    connection: Connection, key: Key, request_sha256: str, session_id: str | None, hidden: frozenset[Mark]
+    connection: Connection, key: ReplayKey, request_sha256: str, session_id: str | None, hidden: frozenset[Mark]
 ) -> bool:
     """Whether this caller got the key, of all who try at once."""
     connection.execute(delete(replays).where(_under(key), _lapsed()))
@@ -54,15 +54,15 @@ def claim(
     return connection.execute(row.on_conflict_do_nothing().returning(replays.c.key)).first() is not None
 
 
-def renew(connection: Connection, key: Key) -> None:
+def renew(connection: Connection, key: ReplayKey) -> None:
     connection.execute(update(replays).where(_under(key), replays.c.status.is_(None)).values(created_at=now()))
 
 
-def keep(connection: Connection, key: Key, answer: Answer) -> None:
+def keep(connection: Connection, key: ReplayKey, answer: Answer) -> None:
     connection.execute(update(replays).where(_under(key), replays.c.status.is_(None)).values(answer._asdict()))
 
 
-def release(connection: Connection, key: Key) -> None:
+def release(connection: Connection, key: ReplayKey) -> None:
     connection.execute(delete(replays).where(_under(key), replays.c.status.is_(None)))
 
 
@@ -70,7 +70,7 @@ def expire(connection: Connection) -> None:
     connection.execute(delete(replays).where(replays.c.created_at < now() - _KEPT))
 
 
-def _under(key: Key) -> ColumnElement[bool]:
+def _under(key: ReplayKey) -> ColumnElement[bool]:
     return and_(replays.c.caller == key.caller, replays.c.key == key.key)
 
 

@@ -7,11 +7,11 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, update
 
+from daypack.http_schema import Grant, Session
 from daypack.sources.formats.records import parse_json
 from daypack.sources.limits import check_size
 from daypack.store.database import upsert
 from daypack.store.quarantines import WHOLE_SESSION
-from daypack.store.records import Grant, Session
 from daypack.store.schema import chunks, now, quarantines, replays, sessions
 from daypack_selectors.refusal import Refusal
 

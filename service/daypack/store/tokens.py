@@ -5,7 +5,7 @@ import secrets
 
 from sqlalchemy import Connection, bindparam, func, insert, literal, select, update
 
-from daypack.store.records import Grant, IssuedToken, Token
+from daypack.http_schema import Grant, IssuedToken, Token
 from daypack.store.schema import Instant, now, tokens
 from daypack_selectors.refusal import Refusal
 

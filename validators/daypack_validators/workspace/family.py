@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue, PositiveInt
 
-from daypack_validators.workspace.files import FixtureError, InnerPath, Name, Table, Text, read_toml, require_file
+from daypack_validators.workspace.files import FixtureError, InnerPath, Name, Text, TomlTable, read_toml, require_file
 
 Split = Literal["development", "held-out"]
 
 
-class Case(Table):
+class Case(TomlTable):
     """One call of the family's function. With neither `returns` nor `raises`, it must return None."""
 
     args: list[JsonValue]
@@ -20,12 +20,12 @@ class Case(Table):
     """The name of the exception's class, or of one of its bases."""
 
 
-class Check(Table):
+class Check(TomlTable):
     name: Name
     cases: list[Case] = Field(min_length=1)
 
 
-class Checks(Table):
+class Checks(TomlTable):
     function: str = Field(pattern=r"^[^\W\d]\w*$")
     """The function in the editable file that every case calls."""
     general: list[Check] = Field(min_length=1)
@@ -34,7 +34,7 @@ class Checks(Table):
     """The rule from the earlier session."""
 
 
-class Labels(Table):
+class Labels(TomlTable):
     """Quotes from a profile's history."""
 
     rule: tuple[Text, ...] = ()
@@ -73,12 +73,12 @@ class Family(NamedTuple):
     mutants: tuple[Mutant, ...]
 
 
-class _ProfileTable(Table):
+class _ProfileTable(TomlTable):
     prompt: Text
     history: InnerPath
 
 
-class _FamilyFile(Table):
+class _FamilyFile(TomlTable):
     format: Literal[1] = 1
     version: PositiveInt
     split: Split
@@ -86,7 +86,7 @@ class _FamilyFile(Table):
     profiles: dict[Name, _ProfileTable] = Field(min_length=1)
 
 
-class _LabelsFile(Table):
+class _LabelsFile(TomlTable):
     profiles: dict[str, Labels] = Field(default_factory=dict)
 
 

@@ -11,13 +11,13 @@ class FixtureError(ValueError):
     """A family or question set that cannot be used as it is."""
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """A TOML table, in which a misspelt key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=TomlTable)
 
 
 def _inside(path: str) -> str:

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field, PositiveInt
 
-from daypack_validators.workspace.files import FixtureError, Name, Table, Text, read_toml, require_file
+from daypack_validators.workspace.files import FixtureError, Name, Text, TomlTable, read_toml, require_file
 
 
-class Question(Table):
+class Question(TomlTable):
     """The answerer may see `question` and `transcript()`; a writer of summaries or notes, only the latter."""
 
     id: Name
@@ -39,7 +39,7 @@ class QuestionSet(NamedTuple):
     questions: dict[str, Question]
 
 
-class _QuestionsFile(Table):
+class _QuestionsFile(TomlTable):
     format: Literal[1] = 1
     version: PositiveInt
     labelled_by: Literal["model", "person"]

@@ -14,7 +14,7 @@ from daypack_selectors.arms.auto.cues import Wording, objects, revises, wording_
 from daypack_selectors.arms.auto.index import Index
 from daypack_selectors.arms.auto.outline import Outline
 from daypack_selectors.history import History
-from daypack_selectors.terms import terms
+from daypack_selectors.search.terms import terms
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _SHORT_MESSAGE, _LONG_MESSAGE = 400, 1200

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from daypack_selectors.terms import terms
+from daypack_selectors.search.terms import terms
 
 _WORD = re.compile(r"\w+")
 _CLAUSE = re.compile(r"(?:^|[.!?:;,\n]|please )[^\w.!?:;,\n]*+(\w[^.!?:;,\n]{0,24})", re.IGNORECASE)

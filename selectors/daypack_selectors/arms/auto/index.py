@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
-from daypack_selectors.arms.auto.haystack import Haystack
+from daypack_selectors.arms.auto.byte_search import ByteSearch
 from daypack_selectors.arms.auto.outline import Outline
 from daypack_selectors.history import History
-from daypack_selectors.terms import terms
+from daypack_selectors.search.terms import terms
 
 _INDEXED_CHARACTERS = {"user": 200_000, "talk": 250_000, "tool": 120_000}
 _SHARES = {"user": "user", "note": "user", "call": "tool", "result": "tool"}
@@ -39,7 +39,7 @@ class Index:
         self._boosts = {position: self._boost(len(self.terms(position))) for position in self.positions}
 
         rest = [p for p in outline.roles if p not in self._boosts and p not in outline.excluded]
-        self._rest = Haystack(self._occurrences, rest)
+        self._rest = ByteSearch(self._occurrences, rest)
 
     def terms(self, position: int) -> frozenset[str]:
         if position not in self._terms:

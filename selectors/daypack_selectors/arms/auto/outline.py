@@ -8,8 +8,9 @@ from typing import Literal
 
 from daypack_selectors.arms.auto.cues import tells_of_trouble
 from daypack_selectors.envelope import holds_envelope
-from daypack_selectors.history import History, Kind
-from daypack_selectors.receipt import Omission
+from daypack_selectors.history import History
+from daypack_selectors.occurrence import Kind
+from daypack_selectors.outcomes import Omission
 
 Role = Literal["user", "reply", "narration", "call", "result", "summary", "note"]
 """A reply ends the assistant's turn; narration stands between its tool calls."""
@@ -69,7 +70,7 @@ def _walk_back(history: History, outline: Outline) -> None:
     several = bool(occurrences) and ":" in occurrences[-1].ref
     source, steps, distance, reply, turn_over = "", 0, 0, -1, True
     for position in reversed(range(len(occurrences))):
-        ref, kind, text, _, _, _, _ = occurrences[position]
+        ref, kind, text = occurrences[position][:3]
         if kind == "reasoning":
             continue
         # Sessions that are packed side by side each have a present of their own.
@@ -116,7 +117,7 @@ def _reads_as_error(result: str) -> bool:
 def _exclude(history: History, outline: Outline) -> None:
     seen: dict[Kind, set[str]] = defaultdict(set)
     for number, position in enumerate(outline.roles):
-        ref, kind, text, _, _, _, _ = history.occurrences[position]
+        ref, kind, text = history.occurrences[position][:3]
         if not text or text.isspace():
             outline.excluded[position] = "arm"
         elif holds_envelope(text):

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.analysis import Analysis
 from daypack_selectors.arms.auto.cues import answers, offers
-from daypack_selectors.arms.auto.study import Study
 from daypack_selectors.history import History
 from daypack_selectors.room import Room
 
@@ -15,53 +14,55 @@ _MOST_SESSIONS = 4
 _SLIGHT = 60
 
 
-class Pin(NamedTuple):
+class StatePart(NamedTuple):
     why: str
     share: float
     """The most of the room that it may take ahead of the rest. A larger one competes by its worth."""
 
 
-def state_of(history: History, study: Study, task: str) -> dict[int, Pin]:
-    ends = study.outline.ends[:_MOST_SESSIONS]
-    pins: dict[int, Pin] = {}
+def state_of(history: History, analysis: Analysis, task: str) -> dict[int, StatePart]:
+    ends = analysis.outline.ends[:_MOST_SESSIONS]
+    pins: dict[int, StatePart] = {}
     for end in ends:
-        for position, why, share in _wanted(history, study, task, end):
-            if position is not None and position not in study.outline.excluded:
-                pins.setdefault(position, Pin(why, share / len(ends)))
+        for position, why, share in _wanted(history, analysis, task, end):
+            if position is not None and position not in analysis.outline.excluded:
+                pins.setdefault(position, StatePart(why, share / len(ends)))
     return pins
 
 
 def pointers_for(
-    study: Study, state: Mapping[int, Pin], worth: Mapping[int, float], matches: list[int], room: Room
+    analysis: Analysis, state: Mapping[int, StatePart], worth: Mapping[int, float], matches: list[int], room: Room
 ) -> list[int]:
-    first = [position for position, pin in state.items() if study.sizes[position] > room.bytes * pin.share]
-    summary = study.outline.latest("summary")
-    summaries = [] if summary is None or summary in study.outline.excluded else [summary]
-    valuable = sorted((p for p, value in worth.items() if value >= weights.POINTER), key=lambda p: -worth[p])
-    large = [position for position in valuable + summaries if study.sizes[position] > room.bytes // 2]
-    matching = [position for position in matches if study.sizes[position] > room.bytes][:2]
+    first = [position for position, pin in state.items() if analysis.sizes[position] > room.bytes * pin.share]
+    summary = analysis.outline.latest("summary")
+    summaries = [] if summary is None or summary in analysis.outline.excluded else [summary]
+    valuable = sorted(
+        (p for p, value in worth.items() if value >= analysis.parameters.pointer), key=lambda p: -worth[p]
+    )
+    large = [position for position in valuable + summaries if analysis.sizes[position] > room.bytes // 2]
+    matching = [position for position in matches if analysis.sizes[position] > room.bytes][:2]
     return list(dict.fromkeys(first + large + matching))[: min(_MOST_POINTERS, room.bytes // (5 * POINTER_BYTES))]
 
 
-def _wanted(history: History, study: Study, task: str, end: int) -> Iterator[tuple[int | None, str, float]]:
-    latest = study.outline.latest
+def _wanted(history: History, analysis: Analysis, task: str, end: int) -> Iterator[tuple[int | None, str, float]]:
+    latest = analysis.outline.latest
     request = latest("user", before=end)
     if answers(task):
-        yield from ((position, "where the work stands", 0.9) for position in _last_words(history, study, end))
+        yield from ((position, "where the work stands", 0.9) for position in _last_words(history, analysis, end))
     yield request, "the last request", 0.7
     yield latest("note", before=end), "the latest note", 0.5
     yield latest("reply", "narration", before=end), "where the work stands", 0.5
     if request is not None:
-        for position in _last_words(history, study, request):
+        for position in _last_words(history, analysis, request):
             if answers(history.occurrences[request].text) or offers(history.occurrences[position].text):
                 yield position, "what the last request answers", 0.75
 
 
-def _last_words(history: History, study: Study, before: int) -> list[int]:
+def _last_words(history: History, analysis: Analysis, before: int) -> list[int]:
     """The assistant's last message, and the one before it too if that is only a "Let me know"."""
-    last = study.outline.latest("reply", "narration", before=before)
+    last = analysis.outline.latest("reply", "narration", before=before)
     if last is None:
         return []
-    earlier = study.outline.latest("user", "narration", before=last)
+    earlier = analysis.outline.latest("user", "narration", before=last)
     is_slight = len(history.occurrences[last].text) < _SLIGHT
-    return [last, earlier] if is_slight and earlier is not None and earlier not in study.wordings else [last]
+    return [last, earlier] if is_slight and earlier is not None and earlier not in analysis.wordings else [last]

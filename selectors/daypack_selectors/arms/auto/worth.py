@@ -5,9 +5,8 @@ from itertools import islice
 from math import exp, log1p
 from typing import NamedTuple
 
-from daypack_selectors.arms.auto import weights
+from daypack_selectors.arms.auto.analysis import Analysis
 from daypack_selectors.arms.auto.cues import asks, subject_of
-from daypack_selectors.arms.auto.study import Study
 
 _RECENT = 3000
 """Characters of talk that count as the present."""
@@ -34,39 +33,44 @@ class Worth(NamedTuple):
         return total
 
 
-def worth_for(study: Study, task: str) -> Worth:
-    scores = study.index.scores(subject_of(task))
+def worth_for(analysis: Analysis, task: str) -> Worth:
+    scores = analysis.index.scores(subject_of(task))
     best = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:_BEST_MATCHES]
-    matches = match_signals(study, scores)
-    in_hand = study.in_hand | {p: study.weigh(p) for p in best if p not in study.in_hand}
+    matches = match_signals(analysis, scores)
+    in_hand = analysis.in_hand | {p: analysis.weigh(p) for p in best if p not in analysis.in_hand}
     for position, match in matches.items():
         if position in in_hand:
-            in_hand[position] *= exp(weights.FITTED["match"] * match)
+            in_hand[position] *= exp(analysis.parameters.fitted["match"] * match)
     whole = sum(in_hand.values())
     in_hand = {position: worth / whole for position, worth in in_hand.items()}
     strong = [p for p in best[:5] if scores[p] >= max(_WEAK_SCORE, scores[best[0]] / 2)]
-    return Worth(in_hand, study.standing, _lookup(study, task, scores, best), strong)
+    return Worth(in_hand, analysis.standing, _lookup(analysis, task, scores, best), strong)
 
 
-def match_signals(study: Study, scores: dict[int, float]) -> dict[int, float]:
+def match_signals(analysis: Analysis, scores: dict[int, float]) -> dict[int, float]:
     """A match counts for more the older it is, since it undoes the loss by age."""
     best = max(scores.values(), default=0) + _WEAK_SCORE
-    return {position: score / best * log1p(study.outline.steps[position]) for position, score in scores.items()}
+    return {position: score / best * log1p(analysis.outline.steps[position]) for position, score in scores.items()}
 
 
-def _lookup(study: Study, task: str, scores: dict[int, float], best: list[int]) -> dict[int, float]:
+def _lookup(analysis: Analysis, task: str, scores: dict[int, float], best: list[int]) -> dict[int, float]:
     """A task that the distant past matches better than the present does is reaching back for something."""
     if not scores:
         return {}
-    present = max((score for p, score in scores.items() if study.outline.distance[p] < _RECENT), default=0)
+    present = max((score for p, score in scores.items() if analysis.outline.distance[p] < _RECENT), default=0)
     reach = 1 - (present + 1) / (scores[best[0]] + 1)
     spread: dict[int, float] = defaultdict(float, {position: scores[position] for position in best})
     for position in best:
-        for neighbour, share in study.neighbours(position):
+        for neighbour, share in analysis.neighbours(position):
             spread[neighbour] += share * scores[position]
-    shares = {position: score**weights.LOOKUP_SHARPNESS for position, score in spread.items()}
+    shares = {position: score**analysis.parameters.lookup_sharpness for position, score in spread.items()}
     # In the thick of work the present is needed whatever is asked; between jobs, the question is all there is.
-    calls = sum(role == "call" for role in islice(study.outline.roles.values(), _RECENT_STEPS))
-    whole = weights.LOOKUP * reach * (1 if asks(task) else weights.LOOKUP_UNASKED) / (1 + calls) ** 1.5
-    scale = (whole + weights.LOOKUP_AT_WORK * reach**2) / sum(shares.values())
+    calls = sum(role == "call" for role in islice(analysis.outline.roles.values(), _RECENT_STEPS))
+    whole = (
+        analysis.parameters.lookup
+        * reach
+        * (1 if asks(task) else analysis.parameters.lookup_unasked)
+        / (1 + calls) ** 1.5
+    )
+    scale = (whole + analysis.parameters.lookup_at_work * reach**2) / sum(shares.values())
     return {position: share * scale for position, share in shares.items()}

@@ -7,10 +7,10 @@ from pydantic import BaseModel
 
 from daypack.api import examples
 from daypack.api.inputs import AdminCall, SessionInPath, new_router
+from daypack.http_schema import PRINTABLE, Grant, IssuedToken, Quarantine, Token
 from daypack.store import quarantines, sessions, tokens
 from daypack.store.quarantines import WHOLE_SESSION, Mark
-from daypack.store.records import PRINTABLE, Grant, IssuedToken, Quarantine, Token
-from daypack_selectors.lookup import positions_of
+from daypack_selectors.search.refs import positions_of
 
 router = new_router("Admin")
 

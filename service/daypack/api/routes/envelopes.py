@@ -9,8 +9,8 @@ from daypack.api.idempotency import select_once
 from daypack.api.inputs import RawBody, ThisCall, new_router
 from daypack.api.problems import respond
 from daypack.api.selection import EnvelopeRequest, authorise, select
-from daypack.store.records import PRINTABLE, Packed
-from daypack.store.replays import Key
+from daypack.http_schema import PRINTABLE, Packed
+from daypack.store.replays import ReplayKey
 from daypack_selectors.refusal import Refusal
 
 router = new_router("Envelopes")
@@ -33,7 +33,7 @@ def pack_envelope(
         stored = authorise(call, request)
         if idempotency_key is None:
             return respond(select(call, request, stored))
-        return select_once(call, request, stored, Key(call.caller.id, idempotency_key), body)
+        return select_once(call, request, stored, ReplayKey(call.caller.id, idempotency_key), body)
     except Refusal as refusal:
         if refusal.receipt.arm is None:
             asked = {"arm": request.arm, "budget_bytes": request.budget_bytes}

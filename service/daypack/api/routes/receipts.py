@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from daypack.api.call import ADMIN
 from daypack.api.inputs import ThisCall, new_router
+from daypack.http_schema import PRINTABLE, Period, StoredReceipt, UsageRow
 from daypack.store import receipts
-from daypack.store.records import PRINTABLE, Period, StoredReceipt, UsageRow
 from daypack_selectors.refusal import Refusal
 
 router = new_router("Receipts")

@@ -8,11 +8,11 @@ from daypack.api import examples
 from daypack.api.cache import SEARCH_ARM
 from daypack.api.call import ADMIN
 from daypack.api.inputs import RawBody, SessionInPath, ThisCall, new_router
-from daypack.handoff.paging import DEFAULT_HITS, DEFAULT_PAGE_BYTES, Page, read_history, search_history
+from daypack.http_schema import Name, Session, SessionId, SessionList
 from daypack.sources.limits import MAX_SESSION_BYTES
-from daypack.sources.reading import read_bytes
+from daypack.sources.transcripts import read_bytes
 from daypack.store import sessions
-from daypack.store.records import Name, Session, SessionId, SessionList
+from daypack_selectors.search.paging import DEFAULT_HITS, DEFAULT_PAGE_BYTES, Page, read_history, search_history
 
 router = new_router("Sessions")
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from daypack.sources.formats.codex_links import Link, linked_from
+from daypack.sources.agent import agents
 from daypack.sources.formats.records import Header, records_in
 from daypack.sources.limits import check_size, limited
 from daypack_selectors.refusal import Refusal
@@ -18,18 +18,16 @@ _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 def records_at(path: Path, session_id: str | None) -> Iterator[Any]:
     if _starts_with(path, _SQLITE):
-        from daypack.sources.formats.opencode_database import records_in_database
-
-        return records_in_database(path, session_id)
-    records = _records_in_file(path)
+        databases = (agent.database_records(path, session_id) for agent in agents())
+        return next(records for records in databases if records is not None)
+    records = records_in_file(path)
     opening = list(islice(records, 1))
-    links = _links(path, opening[0]) if opening else []
-    return chain(*map(_linked_records, reversed(links)), opening, records)
+    return chain(_earlier_records(path, next(iter(opening), None)) or (), opening, records)
 
 
 def bytes_at(path: Path, session_id: str | None) -> bytes:
     """The file's own bytes if they hold all its records as text, or else the records as JSON Lines."""
-    if _starts_with(path, _SQLITE, _ZSTANDARD) or (path.is_file() and _links(path, _first_record(path))):
+    if _starts_with(path, _SQLITE, _ZSTANDARD) or (path.is_file() and _earlier_records(path, first_record(path))):
         records = ({**r, "messages": []} if isinstance(r, Header) else r for r in records_at(path, session_id))
         return b"".join(json.dumps(record, separators=(",", ":")).encode() + b"\n" for record in records)
     with path.open("rb") as file:
@@ -43,7 +41,7 @@ def _starts_with(path: Path, *signatures: bytes) -> bool:
         return file.peek().startswith(signatures)
 
 
-def _records_in_file(path: Path) -> Generator[Any, None, None]:
+def records_in_file(path: Path) -> Generator[Any, None, None]:
     check_size(path.stat().st_size)
     with path.open("rb") as file:
         if not file.peek().startswith(_ZSTANDARD):
@@ -57,27 +55,10 @@ def _records_in_file(path: Path) -> Generator[Any, None, None]:
             raise Refusal("source_unreadable", f"{path} cannot be decompressed: {error}.") from None
 
 
-def _first_record(path: Path) -> Any:
-    with closing(_records_in_file(path)) as records:
+def first_record(path: Path) -> Any:
+    with closing(records_in_file(path)) as records:
         return next(records, None)
 
 
-def _links(path: Path, header: Any) -> list[Link]:
-    """The earlier files that can be read, newest first. The reader reports what is out of reach."""
-    links: list[Link] = []
-    while (link := linked_from(path, header)) and link.path not in (path.resolve(), *(seen.path for seen in links)):
-        try:
-            header = _first_record(link.path)
-        except (OSError, Refusal):
-            break
-        links.append(link)
-    return links
-
-
-def _linked_records(link: Link) -> Iterator[Any]:
-    with closing(_records_in_file(link.path)) as records:
-        for record in records:
-            match record:
-                case {"ordinal": int(ordinal)} if ordinal >= link.end:
-                    return
-            yield record
+def _earlier_records(path: Path, first: Any) -> Iterator[Any] | None:
+    return next(filter(None, (agent.earlier_records(path, first) for agent in agents())), None)

@@ -4,13 +4,15 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from daypack.sources.formats.tags import Tags
 from daypack_selectors.envelope import Envelope, cut_out
-from daypack_selectors.history import History, Kind, Occurrence, Reading
-from daypack_selectors.outgoing import outgoing
+from daypack_selectors.history import History, SourceReport
+from daypack_selectors.masking import outgoing
+from daypack_selectors.occurrence import Kind, Occurrence, Origin
 from daypack_selectors.tool_text import call_text, note_text, value_text
 
 Skipped = Literal[
@@ -42,12 +44,23 @@ class Transcript:
         self.unreadable = 0
         self.warnings: list[str] = []
         self._part = 0
+        self._origin = Origin()
+        self._origins: dict[int, Origin] = {}
         self._entries: list[tuple[int, Occurrence | Envelope | _Compaction]] = []
         self._skipped: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
 
     def begin(self, number: int) -> None:
         self.number, self._part = number, 0
+
+    def stamp(self, time: object, *, branch: object = None, directory: object = None) -> None:
+        """Note when and where this record was written. A branch or directory holds until another is given."""
+        self._origins[self.number] = self._origin = Origin(
+            _parsed_time(time),
+            self.session_id,
+            branch if isinstance(branch, str) and branch else self._origin.branch,
+            directory if isinstance(directory, str) and directory else self._origin.directory,
+        )
 
     def add(self, kind: Kind, text: str) -> None:
         if text.strip():
@@ -129,7 +142,7 @@ class Transcript:
         others = [entry for _, entry in self._entries if not isinstance(entry, Occurrence)]
         kept_from = max((entry.kept_from for entry in others if isinstance(entry, _Compaction)), default=0)
         session_id = self.session_id if isinstance(self.session_id, str) and self.session_id.isprintable() else None
-        reading = Reading(
+        reading = SourceReport(
             format=format_name,
             session_id=session_id,
             skipped=dict(sorted(self._skipped.items())),
@@ -143,6 +156,11 @@ class Transcript:
             readings=(reading,),
             received=tuple(dict.fromkeys(entry for entry in others if isinstance(entry, Envelope))),
             compacted=bisect_left(occurrences, kept_from, key=lambda occurrence: int(occurrence.ref.partition(".")[0])),
+            origins={
+                entry.ref: self._origins[number]
+                for number, entry in self._entries
+                if number in self._origins and isinstance(entry, Occurrence)
+            },
         )
 
     def without_envelopes(self, text: str) -> str:
@@ -163,6 +181,17 @@ def _is_checkpoint(tool: str, arguments: Any) -> bool:
     if not tool.endswith("checkpoint"):
         return False
     return tool == "checkpoint" or "daypack" in tool or (isinstance(arguments, dict) and list(arguments) == ["note"])
+
+
+def _parsed_time(time: object) -> datetime | None:
+    """From ISO 8601, or milliseconds since 1970."""
+    try:
+        if isinstance(time, str):
+            parsed = datetime.fromisoformat(time)
+            return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+        return datetime.fromtimestamp(time / 1000, UTC) if isinstance(time, int | float) else None
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def _id(call_id: object) -> str | None:

@@ -1,5 +1,5 @@
 """Sessions that a Sediment server captured, read over its HTTP API."""
 
-from daypack.sources.sediment.loading import load_sediment
+from daypack.sources.sediment.source import load_sediment
 
 __all__ = ["load_sediment"]

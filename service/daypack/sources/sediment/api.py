@@ -6,11 +6,11 @@ from typing import ClassVar, TypeVar
 
 import orjson
 
-from daypack.sources.sediment.wire import Evidence, Identity, Inventory, Item, Items, Manifest, Reference
+from daypack.sources.sediment.wire import Evidence, Identity, Inventory, Item, Items, Reference, SedimentManifest
+from daypack_selectors.arms.remote.client import MeteredClient
+from daypack_selectors.arms.remote.reply import PeerReply
+from daypack_selectors.arms.remote.settings import PeerSettings, Seconds
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.outside.client import Client
-from daypack_selectors.outside.reply import Reply
-from daypack_selectors.outside.settings import PeerSettings, Seconds
 from daypack_selectors.refusal import Reason, Refusal
 
 Answer = TypeVar("Answer", bound=Evidence)
@@ -60,9 +60,11 @@ class Sediment:
         query = {"session_id": self.session_id}
         return self._checked(self._client.request(self.ledger, "inventory", _ROUTE, query=query), Inventory)
 
-    def manifest(self, call_id: str, purpose: str) -> Manifest:
+    def manifest(self, call_id: str, purpose: str) -> SedimentManifest:
         query = {"session_id": self.session_id, "inference_call_id": call_id}
-        return self._checked(self._client.request(self.ledger, purpose, f"{_ROUTE}/manifest", query=query), Manifest)
+        return self._checked(
+            self._client.request(self.ledger, purpose, f"{_ROUTE}/manifest", query=query), SedimentManifest
+        )
 
     def read(self, references: Sequence[Reference], purpose: str, *, guessed: bool = False) -> list[Item]:
         """In order. `guessed` references come from no manifest, and those that name nothing are left out."""
@@ -88,7 +90,7 @@ class Sediment:
             raise Refusal("bad_response", "sediment did not return exactly the parts that were asked for.")
         return items
 
-    def _checked(self, reply: Reply, shape: type[Answer]) -> Answer:
+    def _checked(self, reply: PeerReply, shape: type[Answer]) -> Answer:
         if reply.status == 403 and reply.body is not None:
             raise self._not_granted()
         if reply.status == 409:
@@ -108,9 +110,9 @@ class Sediment:
         return Refusal("not_granted", f"The session {self.session_id} is outside the grant of the Sediment token.")
 
     @property
-    def _client(self) -> Client:
-        return Client("sediment", self.settings)
+    def _client(self) -> MeteredClient:
+        return MeteredClient("sediment", self.settings)
 
 
-def _conflict(reply: Reply) -> str:
+def _conflict(reply: PeerReply) -> str:
     return str(reply.at("detail", "reason")) if reply.status == 409 else ""

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from daypack.sources.formats import claude_text
+from daypack.sources.agent import agents
 from daypack.sources.formats.tags import Tags, without_reminders
 from daypack.sources.formats.transcript import Transcript
 from daypack.sources.limits import too_deep
-from daypack.sources.sediment.wire import SYSTEM_ROLES, Item, Text, ToolCall, ToolResult
-from daypack_selectors.history import History, Occurrence
+from daypack.sources.sediment.wire import SYSTEM_ROLES, Item, SedimentToolCall, SedimentToolResult, Text
+from daypack_selectors.history import History
+from daypack_selectors.occurrence import Occurrence
 
-# A call does not name its agent, so the wrappers of Codex and Gemini CLI are cut beside Claude Code's.
-_CONTEXT = Tags("environment_context", "user_instructions", "session_context", "hook_context")
+# A call does not name its agent, so every agent's wrappers are cut.
+_CONTEXT = Tags(*(name for agent in agents() for name in agent.wrappers))
 
 
 def history_of(session_id: str, items: Sequence[Item], warnings: Sequence[str]) -> History:
@@ -34,9 +35,9 @@ def items_behind(occurrences: Sequence[Occurrence], items: Sequence[Item]) -> li
 def _read(item: Item, out: Transcript) -> None:
     # The part's type comes before the role: an Anthropic tool result has the role `user`.
     match item.part:
-        case ToolCall() as call:
+        case SedimentToolCall() as call:
             out.call(call.name, call.arguments, call.id)
-        case ToolResult(result=result, id=call_id):
+        case SedimentToolResult(result=result, id=call_id):
             out.result(without_reminders(result) if isinstance(result, str) else result, call_id)
         case Text(type="reasoning", content=text):
             out.add("reasoning", text)
@@ -53,11 +54,8 @@ def _read_text(role: str, text: str, out: Transcript) -> None:
         out.result(text)
     elif role != "user":
         out.unknown("role")
-    elif claude_text.is_summary({}, text):
-        out.add("summary", claude_text.summary_in(text))
-    elif text.startswith("# AGENTS.md instructions"):
-        out.context(text)
     else:
         prompt, blocks = _CONTEXT.cut(out.without_envelopes(text))
         out.skip("injected", blocks)
-        claude_text.read_prompt({}, prompt, out)
+        if not any(agent.read_sent_message(prompt, out) for agent in reversed([*agents()])):
+            out.user(prompt)

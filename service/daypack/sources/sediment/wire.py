@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from daypack_selectors.outside.reply import Wire
+from daypack_selectors.arms.remote.reply import Wire
 
 SYSTEM_ROLES = ("system", "developer")
 
@@ -22,14 +22,14 @@ class Evidence(Wire, frozen=True):
     """Rises with every quarantine and release on the server, in any session."""
 
 
-class Call(Wire, frozen=True):
+class SedimentCall(Wire, frozen=True):
     inference_call_id: str
 
 
 class Inventory(Evidence, frozen=True):
     found: bool
     quarantined_inference_calls: int
-    calls: list[Call]
+    calls: list[SedimentCall]
     """The visible ones, oldest first."""
 
 
@@ -45,13 +45,13 @@ class ListedPart(Wire, frozen=True):
     reference: Reference
 
 
-class Message(Wire, frozen=True):
+class SedimentMessage(Wire, frozen=True):
     role: str
     parts: list[ListedPart]
 
 
-class Manifest(Evidence, frozen=True):
-    messages: list[Message]
+class SedimentManifest(Evidence, frozen=True):
+    messages: list[SedimentMessage]
     """A call's whole request, then its reply."""
 
 
@@ -60,14 +60,14 @@ class Text(Wire, frozen=True):
     content: str
 
 
-class ToolCall(Wire, frozen=True):
+class SedimentToolCall(Wire, frozen=True):
     type: Literal["tool_call"]
     id: str | None
     name: str
     arguments: Any
 
 
-class ToolResult(Wire, frozen=True):
+class SedimentToolResult(Wire, frozen=True):
     type: Literal["tool_call_response"]
     id: str | None
     result: Any
@@ -76,7 +76,7 @@ class ToolResult(Wire, frozen=True):
 class Item(Wire, frozen=True):
     reference: Reference
     role: str
-    part: Annotated[Text | ToolCall | ToolResult, Field(discriminator="type")]
+    part: Annotated[Text | SedimentToolCall | SedimentToolResult, Field(discriminator="type")]
 
 
 class Items(Evidence, frozen=True):

@@ -1,0 +1,1 @@
+"""Arms that ask an outside selector, and the metered client through which they ask."""

@@ -1,0 +1,107 @@
+"""An envelope with the facts for its receipt. A receipt costs pydantic's start-up, so it is built only on request."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from daypack_selectors.envelope import Layout
+from daypack_selectors.fitting import Fit
+from daypack_selectors.history import History
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.masking import outgoing
+from daypack_selectors.outcomes import Outcome
+from daypack_selectors.ranking import Ranking
+from daypack_selectors.refusal import Refusal
+from daypack_selectors.room import Room
+
+if TYPE_CHECKING:
+    from daypack_selectors.receipt import Receipt
+
+
+class Attempt(NamedTuple):
+    """What was asked for and what it has cost, whether or not an envelope comes of it."""
+
+    history: History
+    requested_arm: str
+    budget: int
+    ledger: Ledger
+    fallback: str | None = None
+    """The arm that ranked after the requested one refused."""
+    first_refusal: Refusal | None = None
+
+    @property
+    def arm(self) -> str:
+        return self.fallback or outgoing(self.requested_arm[:80]).text
+
+    def receipt(self, **outcome: Any) -> Receipt:
+        from daypack_selectors.receipt import Fallback, Reading, Receipt
+
+        if refusal := self.first_refusal:
+            note = Fallback(requested_arm=self.requested_arm, reason=refusal.reason, detail=refusal.detail)
+            outcome["fallback"] = note
+        return Receipt(
+            arm=self.arm,
+            budget_bytes=self.budget,
+            occurrences=len(self.history.occurrences),
+            sources=[Reading.model_validate(report) for report in self.history.readings],
+            ledger=self.ledger.exchanges,
+            totals=self.ledger.totals(),
+            **outcome,
+        )
+
+
+class Selection(NamedTuple):
+    """`Receipt` explains the fields that it shares."""
+
+    attempt: Attempt
+    ranking: Ranking
+    fit: Fit
+    envelope: str
+    outcome: Outcome
+    selected: list[str]
+    pointed_to: list[str]
+    history_bytes: int
+    masked: int
+    replaced: int
+
+    def receipt(self) -> Receipt:
+        encoded = self.envelope.encode()
+        return self.attempt.receipt(
+            outcome=self.outcome,
+            budget_exempt=self.ranking.unbounded,
+            envelope_bytes=len(encoded),
+            envelope_sha256=hashlib.sha256(encoded).hexdigest(),
+            history_bytes=self.history_bytes,
+            selected=self.selected,
+            omitted=dict(sorted(Counter(self.fit.omitted.values()).items())),
+            pointed_to=self.pointed_to,
+            masked=self.masked,
+            replaced=self.replaced,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {"envelope": self.envelope, "receipt": self.receipt().model_dump(mode="json")}
+
+
+def written(attempt: Attempt, ranking: Ranking, fitted: Fit, room: Room) -> Selection:
+    """The envelope that holds what fitted."""
+    texts = {position: room.outgoing(position) for position in sorted(fitted.taken)}
+    delivered = {position: room.delivered(position) for position in texts}
+    history_bytes = sum(len(text.text.encode()) for text in texts.values())
+    pointers = dict(sorted(fitted.pointers.items())) if delivered else {}
+    layout = Layout.of(attempt.history.session_ids, history_bytes) if ranking.unbounded else room.layout
+    entries = [entry for _, entry in sorted((delivered | pointers).items())]
+    return Selection(
+        attempt,
+        ranking,
+        fitted,
+        envelope=layout.render(entries) if entries else "",
+        outcome="selected" if delivered else ranking.verdict or "empty",
+        selected=[occurrence.ref for occurrence in delivered.values()],
+        pointed_to=[pointer.ref for pointer in pointers.values()],
+        history_bytes=history_bytes,
+        masked=sum(text.masked for text in texts.values()),
+        replaced=sum(text.replaced for text in texts.values()),
+    )

@@ -1,0 +1,52 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from daypack.sources.agent import Agent
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.transcript import Transcript
+from daypack.sources.homes import folder_from
+from daypack.sources.project import Project
+
+if TYPE_CHECKING:
+    from daypack.sources.session import LocalSession
+
+
+class Claude(Agent):
+    name = "claude"
+    title = "Claude Code"
+    variables = ("CLAUDE_CONFIG_DIR",)
+
+    def home(self) -> Path:
+        return folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+    def reader_for(self, record: Record) -> type[Reader] | None:
+        match record:
+            case (
+                {"type": "user" | "assistant" | "attachment" | "system", "uuid": _}
+                | {"type": "user" | "assistant", "message": dict()}
+                | {"type": "queue-operation" | "file-history-snapshot"}
+                | {"type": "summary", "leafUuid": _}
+            ):
+                from daypack.agents.claude.reader import ClaudeReader
+
+                return ClaudeReader
+        return None
+
+    def sessions(self, project: Project | None) -> Iterable[LocalSession]:
+        from daypack.agents.claude.discovery import scan
+
+        return scan(project)
+
+    def read_sent_message(self, text: str, out: Transcript) -> bool:
+        from daypack.agents.claude.user_text import read_sent_message
+
+        return read_sent_message(text, out)
+
+
+AGENT = Claude()

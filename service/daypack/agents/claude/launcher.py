@@ -1,0 +1,82 @@
+"""Claude Code. It expands `@path` in any prompt, so `resume` uses a hook, or else a one-message session."""
+
+import json
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+from daypack.agents.claude import AGENT
+from daypack.handoff.launcher import Handover, Launch, Launcher, context_reply
+from daypack_selectors.refusal import Refusal
+
+_WITHOUT_HOOKS = ("--bare", "--safe-mode")
+
+
+class ClaudeLauncher(Launcher):
+    agent = AGENT
+    headless_arguments = ("-p", "--print")
+    hook_limit = 10_000
+    records_compaction_first = False
+    after_install = "sessions that are already running may need a restart"
+
+    def launch(self, handover: Handover) -> Launch:
+        # The hook is the documented way, and keeps the envelope off the screen.
+        by_hook = not handover.envelope or self._hook_can_carry(handover)
+        launch = _through_hook(handover) if by_hook else _through_session(handover)
+        rest = self.headless(handover.arguments) if handover.headless else [*handover.arguments, "--", handover.task]
+        return replace(launch, arguments=[*launch.arguments, *rest], stdin=handover.task if handover.headless else None)
+
+    def _hook_can_carry(self, handover: Handover) -> bool:
+        from daypack.handoff.install.settings import SettingsFile  # A hook loads this module, and needs none of that.
+
+        if any(argument in _WITHOUT_HOOKS for argument in handover.arguments):
+            return False
+        for path in (
+            AGENT.home() / "settings.json",
+            Path(".claude/settings.json"),
+            Path(".claude/settings.local.json"),
+        ):
+            with suppress(Refusal):
+                if SettingsFile(path).read().get("disableAllHooks"):
+                    return False
+        return len(handover.envelope.encode("utf-16-le")) // 2 <= self.hook_limit
+
+
+def _through_hook(handover: Handover) -> Launch:
+    plugin, reply = handover.folder, handover.folder / "reply.json"
+    handler = {"type": "command", "command": shlex.join(["cat", str(reply)])}
+    files = {
+        plugin / ".claude-plugin" / "plugin.json": {"name": "daypack-resume"},
+        plugin / "hooks" / "hooks.json": {"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [handler]}]}},
+        reply: context_reply(handover.envelope),
+    }
+    return Launch(
+        "a SessionStart hook in a plugin for this session",
+        ["--plugin-dir", str(plugin)],
+        files={path: json.dumps(value) for path, value in files.items()},
+    )
+
+
+def _through_session(handover: Handover) -> Launch:
+    record = {
+        "type": "user",
+        "uuid": str(uuid4()),
+        "parentUuid": None,
+        "isSidechain": False,
+        "sessionId": str(uuid4()),
+        "cwd": str(Path.cwd()),
+        "timestamp": datetime.now(UTC).isoformat(),
+        "message": {"role": "user", "content": handover.envelope},
+    }
+    session = handover.folder / "envelope.jsonl"
+    return Launch(
+        "the first message of an imported session",
+        ["--resume", str(session), "--fork-session"],
+        files={session: json.dumps(record) + "\n"},
+    )
+
+
+LAUNCHER = ClaudeLauncher()

@@ -1,0 +1,190 @@
+"""Claude Code sessions, read in file order."""
+
+from collections import Counter, deque
+from typing import Any
+
+from daypack.agents.claude import user_text
+from daypack.agents.claude.tree import Role, Tree
+from daypack.sources.formats.blocks import blocks_of, read_reply, text_of
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.tags import inside
+from daypack.sources.formats.transcript import Transcript
+
+_MAX_QUEUED = 100
+_CONVERSATION = ("user", "assistant", "attachment", "system")
+_BOOKKEEPING = frozenset(
+    """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
+    atis-latch attribution-snapshot call-started content-replacement cost-state custom-title declined-call
+    file-history-snapshot last-prompt mode permission-mode pr-link progress result stream_event summary tag
+    task-summary tools-used worktree-state""".split()  # noqa: SIM905
+)
+
+
+class ClaudeReader(Reader):
+    name = "claude-code"
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript)
+        self._tree = Tree()
+        self._side_chain: set[int] = set()
+        self._has_main_chain = False
+        self._queue: deque[str] = deque(maxlen=_MAX_QUEUED)
+        """What the user typed while the agent worked, not yet delivered."""
+        self._delivered: Counter[str] = Counter()
+        """Messages taken from the queue in this turn, which an attachment or a prompt may repeat."""
+        self._shell_call: str | None = None
+
+    def take(self, record: Record) -> None:
+        kind, uuid = record.get("type"), record.get("uuid")
+        if uuid in self._tree:
+            self.out.skip("repeat")
+            return
+        role: Role = "aside"
+        try:
+            if kind in _CONVERSATION:
+                role = self._conversation(kind, record)
+            elif kind == "queue-operation":
+                self._queue_operation(record)
+            elif kind not in _BOOKKEEPING:
+                self.out.unknown(kind)
+        finally:
+            if uuid:
+                self._tree.add(self.out.number, uuid, record.get("parentUuid") or record.get("logicalParentUuid"), role)
+
+    def finish(self) -> None:
+        if self._has_main_chain:  # Otherwise this is a subagent's own file.
+            self.out.drop(self._side_chain, "subagent")
+        self.out.drop(self._tree.rewound(), "rewound")
+
+    def _conversation(self, kind: str, record: Record) -> Role:
+        self.out.delegated = bool(record.get("isSidechain") or record.get("parent_tool_use_id"))
+        if not self.out.delegated:
+            self._has_main_chain = True
+            self.out.session_id = record.get("sessionId") or record.get("session_id") or self.out.session_id
+        else:
+            self._side_chain.add(self.out.number)
+            if not self._has_main_chain and "agentId" in record:  # Its `sessionId` is its parent's.
+                self.out.session_id = f"agent-{record['agentId']}"
+        self.out.stamp(record.get("timestamp"), branch=record.get("gitBranch"), directory=record.get("cwd"))
+        if kind == "assistant":
+            role = self._assistant(record)
+        elif kind == "user":
+            role = self._user(record)
+        elif kind == "system":
+            role = self._system(record)
+        else:
+            role = self._attachment(record["attachment"])
+        return "aside" if self.out.delegated else role
+
+    def _assistant(self, record: Record) -> Role:
+        message = record["message"]
+        if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+            self.out.skip("injected")
+            return "aside"
+        self._delivered.clear()
+        read_reply(message["content"], self.out)
+        return "reply"
+
+    def _user(self, record: Record) -> Role:
+        role: Role = "aside"
+        said = []
+        for block in blocks_of(record["message"]["content"]):
+            if block.get("type") == "tool_result":
+                user_text.read_result(record, block, self.out)
+                role = "reply"
+            elif user_text.is_notice(block.get("text", "")):
+                self.out.skip("injected")
+            else:
+                said.append(block)
+        if said and self._text(record, text_of(said, self.out)) and role == "aside":
+            return "prompt"
+        return role
+
+    def _text(self, record: Record, text: str) -> bool:
+        """Whether the user started a turn with it."""
+        if user_text.is_summary(record, text):
+            if not record.get("parentUuid"):  # Version 1 wrote no boundary.
+                self.out.compaction()
+            self.out.add("summary", user_text.summary_in(text))
+        elif text.startswith("<bash-input>"):
+            self._shell_call = f"shell-{self.out.number}"
+            self.out.call("shell", inside(text, "bash-input"), self._shell_call)
+            return True
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            streams = (inside(text, "bash-stdout"), inside(text, "bash-stderr"))
+            self.out.result("\n".join(filter(None, streams)), self._shell_call)
+        elif not _from_person(record):
+            self.out.context(text)
+        elif not self._repeats_queue(text):
+            return not text or user_text.read_prompt(record, text, self.out)
+        return False
+
+    def _system(self, record: Record) -> Role:
+        if record.get("subtype") == "compact_boundary":
+            kept = (record.get("compactMetadata") or {}).get("preservedSegment") or {}
+            self.out.compaction(self._tree.number_of(kept.get("headUuid")))
+            return "reply"
+        if record.get("content"):
+            self.out.skip("injected")
+        return "aside"
+
+    def _attachment(self, attachment: Record) -> Role:
+        kind = attachment.get("type") or ""
+        if (
+            kind == "queued_command"
+            and attachment.get("commandMode", "prompt") == "prompt"
+            and _from_person(attachment)
+        ):
+            text = text_of(attachment["prompt"], self.out)
+            if text in self._queue:
+                self._queue.remove(text)
+            if not self._repeats_queue(text):
+                user_text.read_prompt(attachment, text, self.out)
+        elif kind in ("hook_additional_context", "hook_success"):
+            self.out.context(text_of(attachment.get("content"), self.out))
+        else:
+            self.out.skip("injected")
+        return "aside"
+
+    def _queue_operation(self, record: Record) -> None:
+        """Many versions record a message that was typed mid-turn nowhere else: it is enqueued, then removed."""
+        self.out.stamp(record.get("timestamp"))
+        operation, text = record.get("operation"), _queued_text(record.get("content"))
+        if operation == "enqueue":
+            if text and not text.startswith(("/", "<")) and not user_text.is_notice(text):
+                self._queue.append(text)
+        elif operation == "popAll":  # taken back into the editor
+            self._queue.clear()
+        elif operation == "dequeue" and self._queue:  # It becomes the next prompt.
+            self._queue.popleft()
+        elif operation == "remove":
+            removed = [queued for queued in self._queue if text in ("", queued)]
+            for queued in removed:
+                self._queue.remove(queued)
+            if "reason" not in record:  # Versions that give one write an attachment for what was delivered.
+                self._deliver(removed)
+
+    def _deliver(self, messages: list[str]) -> None:
+        self.out.delegated = False
+        self._delivered.update(messages)
+        self._tree.attach(self.out.number)
+        for text in messages:
+            user_text.read_prompt({}, text, self.out)
+
+    def _repeats_queue(self, text: str) -> bool:
+        if repeats := self._delivered[text] > 0:
+            self._delivered[text] -= 1
+            self.out.skip("repeat")
+        return repeats
+
+
+def _from_person(record: Record) -> bool:
+    if record.get("isMeta") or record.get("isSynthetic") or record.get("promptSource") == "system":
+        return False
+    origin = record.get("origin")
+    return not isinstance(origin, dict) or origin.get("kind") in (None, "human")
+
+
+def _queued_text(content: Any) -> str:
+    return "\n".join(block["text"] for block in blocks_of(content) if "text" in block)

@@ -1,0 +1,187 @@
+"""Codex rollouts. `response_item` lines hold the conversation, and most others repeat it."""
+
+import re
+
+from daypack.agents.codex import AGENT
+from daypack.agents.codex.links import THREAD_ID
+from daypack.sources.formats.blocks import TEXT, blocks_of, read_reply, text_of
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record, parse_or_keep
+from daypack.sources.formats.responses import command_output, read_item
+from daypack.sources.formats.tags import Tags, inside
+from daypack.sources.formats.transcript import Transcript
+
+_BOOKKEEPING = frozenset(
+    {"turn_context", "world_state", "token_usage_record", "retained_context", "ghost_snapshot", "state"}
+)
+_INJECTED = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|<(?:skill|heartbeat)>"
+    r"|Warning: (?:apply_patch was requested|The maximum number of unified exec|Your account was flagged)"
+    r"|You were originally given instructions from a user)"
+)
+_SNAKE_CASE_BLOCK = re.compile(r"\s*<([a-z]+(?:_[a-z]+)+)[ >].*</\1>\s*", re.DOTALL)
+_IMAGE_FRAME = re.compile(r"<image\b[^\n]*>|</image>")
+_STDIN_FRAME = re.compile(r"^</?stdin>(?:\n|\Z)", re.MULTILINE)
+_EDITOR_REQUEST = re.compile(r"^## My request(?: for Codex)?:\s*", re.MULTILINE)
+_CONTEXT = Tags(*AGENT.wrappers)
+_SUMMARY_PREAMBLE = "Another language model started to solve this problem"
+
+
+class CodexReader(Reader):
+    name = "codex"
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript)
+        self._turns: list[int] = []
+        """The record of each prompt that is not rewound."""
+        self._questions: set[str] = set()
+        self._doubted = ""
+        """A block that looks injected. If it was typed, an event says so next."""
+        self._last_reply = (0, "")
+
+    def take(self, record: Record) -> None:
+        kind = record.get("type")
+        self._stamp(kind, record)
+        if "payload" not in record:
+            self._bare(record)
+        elif kind == "event_msg":
+            self._event(record["payload"])
+        elif kind == "response_item":
+            if (record.get("metadata") or {}).get("compaction_output"):
+                self.out.skip("repeat")
+            else:
+                self._item(record["payload"])
+        elif kind == "session_meta":
+            self._meta(record["payload"])
+        elif kind == "compacted":
+            self._compacted(record["payload"].get("message") or "")
+        elif kind not in _BOOKKEEPING:
+            self.out.unknown(kind)
+
+    def _stamp(self, kind: str | None, record: Record) -> None:
+        place = record.get("payload") if kind in ("session_meta", "turn_context") else None
+        if isinstance(place, dict):
+            git = place["git"] if isinstance(place.get("git"), dict) else {}
+            self.out.stamp(record.get("timestamp"), branch=git.get("branch"), directory=place.get("cwd"))
+        else:
+            self.out.stamp(record.get("timestamp"))
+
+    def _bare(self, record: Record) -> None:
+        """Before September 2025, items had no wrapper."""
+        if "type" in record:
+            self._item(record)
+        elif "record_type" not in record:
+            self._meta(record)
+
+    def _meta(self, meta: Record) -> None:
+        base = meta.get("history_base")
+        if self.out.session_id and not base:
+            return  # An old fork copies its parent's header after its own.
+        self.out.session_id = meta["id"]
+        self.out.delegated = is_subagent(meta)
+        if base and self.out.number <= (earlier := int(base["end_ordinal_exclusive"])):
+            thread = base["thread_id"] if THREAD_ID.fullmatch(base["thread_id"]) else "..."
+            self.out.warnings.append(
+                f"The linked earlier file rollout-*{thread}.jsonl is out of reach or incomplete: "
+                f"{earlier + 1 - self.out.number} records are missing."
+            )
+            self.out.begin(earlier + 1)  # Refs stay those of the whole thread.
+
+    def _event(self, event: Record) -> None:
+        kind = event.get("type")
+        if kind == "thread_rolled_back":
+            kept = max(0, len(self._turns) - event["num_turns"])
+            if undone := self._turns[kept:]:
+                self.out.drop_from(undone[0], "rewound")
+                del self._turns[kept:]
+        elif self._doubted and self._doubted == _typed_text(event):
+            self.out.skip("injected", -1)
+            self._prompt(self._doubted)
+
+    def _item(self, item: Record) -> None:
+        kind = item.get("type")
+        if kind == "message":
+            self._message(item)
+        elif kind == "function_call_output" and item.get("call_id") in self._questions:
+            self._answers(item)
+        elif kind == "compaction":  # encrypted
+            self.out.compaction()
+        elif kind not in _BOOKKEEPING:
+            if item.get("name") == "request_user_input":
+                self._questions.add(item["call_id"])
+            read_item(item, self.out)
+
+    def _message(self, message: Record) -> None:
+        if message["role"] == "assistant":
+            read_reply(message["content"], self.out)
+            self._last_reply = self.out.number, "\n".join(b.get("text", "") for b in blocks_of(message["content"]))
+        elif message["role"] == "user":
+            self._user(message)
+        else:
+            self.out.context(text_of(message["content"], self.out), "system_prompt")
+
+    def _user(self, message: Record) -> None:
+        labels = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or []
+        typed = []
+        for index, block in enumerate(blocks_of(message["content"])):
+            text, label = text_of([block], self.out), labels[index] if index < len(labels) else "unknown"
+            if block["type"] not in TEXT or _IMAGE_FRAME.fullmatch(text):
+                typed.append("")
+            elif label.startswith("user."):
+                typed.append(text)
+            elif text.startswith("<user_shell_command>"):
+                output, failed = command_output(inside(text, "result").strip("\n"))
+                self.out.shell(inside(text, "command").strip("\n"), output, failed=failed)
+            elif label != "unknown" or _INJECTED.match(text) or _SNAKE_CASE_BLOCK.fullmatch(text):
+                self.out.context(text)
+                self._doubted = text if label == "unknown" else ""
+            elif text.startswith(_SUMMARY_PREAMBLE):
+                self._compacted(text)
+            else:
+                typed.append(text)
+        if typed:
+            self._prompt("\n".join(filter(None, typed)))
+
+    def _prompt(self, text: str) -> None:
+        self._turns.append(self.out.number)
+        self._doubted = ""
+        text = self.out.without_envelopes(text)
+        if text.lstrip().startswith("# ") and (request := _EDITOR_REQUEST.search(text)):
+            self.out.skip("injected")
+            text = text[request.end() :].rstrip()
+        if text.rstrip().endswith("</stdin>"):
+            text = _STDIN_FRAME.sub("", text).strip()
+        self.out.user(text, _CONTEXT)
+
+    def _answers(self, item: Record) -> None:
+        match parse_or_keep(item["output"]):
+            case {"answers": dict(answers)} if answers:
+                for answer in answers.values():
+                    words = "\n".join(text.removeprefix("user_note: ") for text in answer["answers"])
+                    self.out.user(words, call_id=item["call_id"])
+            case _:
+                read_item(item, self.out)
+
+    def _compacted(self, summary: str) -> None:
+        if summary.startswith(_SUMMARY_PREAMBLE):
+            summary = summary.partition("\n")[2]
+        number, reply = self._last_reply
+        if summary and reply == summary and number > max(self._turns[-1:], default=0):
+            self.out.drop_from(number, "repeat")
+        self._last_reply = (0, "")
+        self.out.compaction()
+        self.out.add("summary", summary)
+
+
+def is_subagent(meta: Record) -> bool:
+    source = meta.get("source")
+    return meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
+
+
+def _typed_text(event: Record) -> str | None:
+    match event:
+        case {"type": "user_message", "message": str(text)}:
+            return text
+        case {"item": {"type": "UserMessage", "content": list(content)}}:
+            return "\n".join(block["text"] for block in content if "text" in block)
+    return None

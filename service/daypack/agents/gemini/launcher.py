@@ -1,0 +1,41 @@
+"""Gemini CLI. It expands `@path` in a prompt and escapes a hook's text, so `resume` imports a one-message session."""
+
+import json
+from datetime import UTC, datetime
+from itertools import pairwise
+
+from daypack.agents.gemini import AGENT
+from daypack.handoff.launcher import Handover, Launch, Launcher
+
+
+class GeminiLauncher(Launcher):
+    agent = AGENT
+    headless_arguments = ("-p", "--prompt")
+    # Escaping can make it four times as long, and 40,000 bytes are known to pass.
+    hook_limit = 10_000
+    after_install = "Gemini CLI runs hooks and MCP servers only in folders that you have trusted"
+
+    def launch(self, handover: Handover) -> Launch:
+        now = datetime.now(UTC).isoformat()
+        header = {"sessionId": "daypack", "projectHash": "daypack", "kind": "main"}
+        message = {"id": "daypack", "timestamp": now, "type": "user", "content": [{"text": handover.envelope}]}
+        session = handover.folder / "envelope.jsonl"
+        arguments = ["--session-file", str(session)] if handover.envelope else []
+        # A bare -p would need a value, and piping the task in is enough.
+        pairs = pairwise([*handover.arguments, "-"])
+        arguments += [word for word, after in pairs if not (word in self.headless_arguments and after.startswith("-"))]
+        if not handover.headless:
+            arguments.append(f"--prompt-interactive={handover.task}")
+        return Launch(
+            "the first message of an imported session",
+            arguments,
+            stdin=handover.task if handover.headless else None,
+            files={session: f"{json.dumps(header)}\n{json.dumps(message)}\n"},
+        )
+
+    def hook_text(self, envelope: str, occasion: str | None) -> str:
+        # A headless start glues the text to the prompt, where only a backslash keeps `@path` from being read.
+        return envelope.replace("@", "\\@") if occasion == "startup" else envelope
+
+
+LAUNCHER = GeminiLauncher()

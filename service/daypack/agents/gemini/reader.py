@@ -1,0 +1,158 @@
+"""Gemini CLI chats: a change log to replay, or, before 0.39, one document of messages."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from daypack.agents.gemini.parts import read_call, read_user, text_in
+from daypack.sources.formats.reader import MALFORMED, Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.tags import inside
+from daypack.sources.formats.transcript import Transcript
+
+_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
+_INTERRUPTION = "[The previous response was interrupted before it completed.]"
+
+
+@dataclass(slots=True, eq=False)
+class _Message:
+    number: int
+    """The line that first wrote it."""
+    record: Record
+    text: str
+    original: "_Message | None" = None
+    """What it is a copy of: compaction writes the kept tail again under new ids."""
+    kept_from: int | None = None
+    """On a summary: where that tail starts."""
+    removed: bool = False
+    acknowledged: bool = False
+    """The canned reply to a summary follows it. That tells a summary whose model left out the tags."""
+
+    @property
+    def is_summary(self) -> bool:
+        tagged = self.text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
+        return self.record["type"] == "user" and (tagged or self.acknowledged)
+
+
+class GeminiReader(Reader):
+    name = "gemini-cli"
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript)
+        self._messages: dict[str, _Message] = {}
+        self._by_text: dict[tuple[str, str], _Message] = {}
+        self._compacted_at = 0
+        self._compacting: _Message | None = None
+        """The summary, until its originals are removed or the conversation goes on."""
+
+    def take(self, record: Record) -> None:
+        if "id" in record and "type" in record:
+            self._write(record)
+        elif "$set" in record:
+            if "messages" in record["$set"]:
+                self._set(record["$set"]["messages"])
+        elif "$rewindTo" in record:
+            self._rewind(record["$rewindTo"])
+        elif "$patch" in record:
+            self._patch(record["$patch"])
+        elif "sessionId" in record:
+            self.out.session_id = record["sessionId"]
+            self.out.delegated = record.get("kind") == "subagent"
+        else:
+            self.out.unknown(record.get("type") or next(iter(record), None))
+
+    def finish(self) -> None:
+        for message in self._messages.values():
+            if message.number != self.out.number:
+                self.out.begin(message.number)
+            try:
+                self._read(message)
+            except MALFORMED:
+                self.out.unreadable += 1
+
+    def _write(self, record: Record) -> None:
+        for call in record.get("toolCalls") or ():
+            call.pop("resultDisplay", None)  # a whole terminal screen, cell by cell
+        text = text_in(record.get("content"))
+        if message := self._messages.get(record["id"]):
+            message.record, message.text, message.removed = record, text, False
+            return
+        if text == _ACKNOWLEDGEMENT and record["type"] == "gemini" and self._messages:
+            previous = next(reversed(self._messages.values()))
+            previous.acknowledged = True
+            self._compacting, self._compacted_at = previous, previous.number
+        message = self._messages[record["id"]] = _Message(self.out.number, record, text)
+        summary = self._compacting
+        if message.is_summary:
+            self._compacting, self._compacted_at = message, message.number
+        elif summary and (original := self._by_text.get((record["type"], text))):
+            message.original = original
+            summary.kept_from = summary.kept_from or (original.number if text else None)
+        elif text != _ACKNOWLEDGEMENT and (text or not summary):
+            self._compacting = None
+            self._by_text[record["type"], text] = message
+
+    def _patch(self, patch: Record) -> None:
+        for update in patch.get("updates") or ():
+            if (message := self._messages.get(update["id"])) and "content" in update:
+                message.text = text_in(update["content"])
+                self._by_text.setdefault((message.record["type"], message.text), message)
+        if patch.get("removeIds"):
+            self._remove(patch["removeIds"])
+
+    def _set(self, records: list[Record]) -> None:
+        for record in records:
+            known = self._messages.get(record["id"])
+            self._write({**known.record, **record} if known else record)
+        self._remove(self._messages.keys() - {record["id"] for record in records})
+
+    def _remove(self, ids: Iterable[str]) -> None:
+        """What compaction removes stays, and so does hook context, which may hold an envelope."""
+        for message in filter(None, map(self._messages.get, ids)):
+            if message.number >= self._compacted_at and not message.text.endswith("</hook_context>"):
+                message.removed = True
+        self._compacting = None
+
+    def _rewind(self, target: str) -> None:
+        """Drops the target and all that follows: everything, if the target is unknown."""
+        original = None
+        while self._messages:
+            name, message = self._messages.popitem()
+            self.out.skip("rewound")
+            if name == target:
+                original = message.original
+                break
+        if original:
+            self._undo_originals(original.number)
+
+    def _undo_originals(self, first: int) -> None:
+        """A rewind to a copy also undoes what it and the later copies were made from."""
+        for message in reversed(self._messages.values()):
+            if message.number < first:
+                break
+            message.removed = message.removed or not message.is_summary
+
+    def _read(self, message: _Message) -> None:
+        kind = message.record["type"]
+        self.out.stamp(message.record.get("timestamp"))
+        if message.original:
+            self.out.skip("repeat")
+        elif message.removed:
+            self.out.skip("rewound")
+        elif message.is_summary:
+            self.out.compaction(message.kept_from)
+            self.out.add("summary", inside(message.text, "state_snapshot").strip() or message.text)
+        elif kind == "user":
+            read_user(message.record, message.text, self.out)
+        elif kind == "gemini" and message.text not in (_ACKNOWLEDGEMENT, _INTERRUPTION):
+            self._reply(message)
+        elif kind in ("gemini", "info", "warning", "error"):
+            self.out.skip("injected")
+        else:
+            self.out.unknown(kind)
+
+    def _reply(self, message: _Message) -> None:
+        thoughts = message.record.get("thoughts") or ()
+        self.out.add("reasoning", "\n\n".join(t.get("description") or t.get("subject") or "" for t in thoughts))
+        self.out.add("assistant", message.text)
+        for call in message.record.get("toolCalls") or ():
+            read_call(call, self.out)

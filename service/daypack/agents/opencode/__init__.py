@@ -1,0 +1,47 @@
+"""opencode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from daypack.sources.agent import Agent
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.transcript import Transcript as Transcript
+from daypack.sources.homes import folder_from
+from daypack.sources.project import Project
+
+if TYPE_CHECKING:
+    from daypack.sources.session import LocalSession
+
+
+class Opencode(Agent):
+    name = "opencode"
+    title = "opencode"
+    variables = ("OPENCODE_DB", "XDG_DATA_HOME")
+
+    def home(self) -> Path:
+        return folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
+
+    def reader_for(self, record: Record) -> type[Reader] | None:
+        match record:
+            case {"info": {"id": _}}:
+                from daypack.agents.opencode.reader import OpencodeReader
+
+                return OpencodeReader
+        return None
+
+    def sessions(self, project: Project | None) -> Iterable[LocalSession]:
+        from daypack.agents.opencode.discovery import scan
+
+        return scan(project)
+
+    def database_records(self, path: Path, session_id: str | None) -> Iterator[Any]:
+        from daypack.agents.opencode.database import records_in_database
+
+        return records_in_database(path, session_id)
+
+
+AGENT = Opencode()

@@ -1,0 +1,19 @@
+"""What `daypack install opencode` sets up."""
+
+from daypack.agents.opencode import AGENT
+from daypack.agents.opencode.launcher import DIALECT, LAUNCHER, SCRIPT
+from daypack.handoff.install.mcp_entries import SERVER, ServerEntry
+from daypack.handoff.install.parts import InstallPart, Script
+from daypack.handoff.install.settings import Place, SettingsFile
+from daypack.handoff.launcher import HookOptions, bridge, daypack_command
+
+
+def parts(options: HookOptions) -> list[InstallPart]:
+    plugin = bridge(SCRIPT, LAUNCHER.hook_command(options), options.on)
+    # Its `mcp` command cannot remove a server, so the entry is written here.
+    names = [AGENT.home() / "opencode.json", AGENT.home() / "opencode.jsonc"]
+    servers = [Place(SettingsFile(path, DIALECT), ("mcp",)) for path in names if path.exists()]
+    holding = [place for place in servers if SERVER in (place.value() or {})]
+    place = (holding or servers or [Place(SettingsFile(names[0], DIALECT), ("mcp",))])[0]
+    entry = {"type": "local", "command": daypack_command("mcp")}
+    return [Script(AGENT.home() / "plugins" / "daypack.js", plugin), ServerEntry(place, entry)]

@@ -1,0 +1,20 @@
+"""What `daypack install pi` sets up."""
+
+from daypack.agents.pi import AGENT
+from daypack.agents.pi.launcher import LAUNCHER, SCRIPT
+from daypack.handoff.install.mcp_entries import SERVER, ServerCommand
+from daypack.handoff.install.parts import InstallPart, Script
+from daypack.handoff.install.settings import Place, SettingsFile
+from daypack.handoff.launcher import HookOptions, bridge, daypack_command
+
+
+def parts(options: HookOptions) -> list[InstallPart]:
+    server = ServerCommand(
+        # Without direct exposure the model would see no tool by the names that the envelope gives.
+        ["pi", "mcp", "add", SERVER, "--exposure", "direct", "--"],
+        daypack_command("mcp"),
+        ["pi", "mcp", "remove", SERVER],
+        Place(SettingsFile(AGENT.home() / "mcp.json"), ("mcpServers",)),
+    )
+    extension = bridge(SCRIPT, LAUNCHER.hook_command(options), options.on)
+    return [Script(AGENT.home() / "extensions" / "daypack.js", extension), server]

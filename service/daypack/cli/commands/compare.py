@@ -1,0 +1,166 @@
+"""`daypack compare`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from daypack.cli.output import preview, say, write, write_json
+from daypack.cli.summary import summarise
+from daypack_selectors.arms import arm_named
+from daypack_selectors.packer import DEFAULT_BUDGET, MAX_BUDGET, select
+from daypack_selectors.refusal import Refusal
+
+if TYPE_CHECKING:
+    from daypack.compare.jobs import Job
+    from daypack.compare.results import Comparison
+    from daypack.compare.scoring import TrialSettings
+
+_ARMS = "auto,recent,keyword,overlap"
+_BUDGETS = "2048,4096,8192,16384"
+_LIST_ITEM = {"--arms": r"[a-z][a-z,-]*", "--budgets": r"\d[\d,]*"}
+
+
+class _ListOptions(TyperGroup):
+    """Reads `--arms a b` as `--arms a --arms b`. Typer has no option that takes any number of values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            option = words[-2] if len(words) > 1 else ""
+            if option in _LIST_ITEM and re.fullmatch(_LIST_ITEM[option], word) and not os.path.isfile(word):  # noqa: PTH113
+                words.append(option)
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
+command = typer.Typer(cls=_ListOptions, subcommand_metavar="", context_settings={"allow_interspersed_args": True})
+
+
+@command.callback(invoke_without_command=True)
+def _compare(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="CASES...", help="Case files; or plain sessions, as files or ids, to score by proxy."),
+    ],
+    arms: Annotated[
+        list[str] | None,
+        typer.Option("--arms", metavar="ARM...", help="The first is set against the rest.", show_default=_ARMS),
+    ] = None,
+    budgets: Annotated[
+        list[str] | None, typer.Option("--budgets", metavar="BYTES...", help="Envelope sizes.", show_default=_BUDGETS)
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    html: Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a report page.")] = None,
+    svg: Annotated[Path | None, typer.Option("--svg", metavar="FILE", help="Also write the recall chart.")] = None,
+    replay: Annotated[
+        str | None, typer.Option("--replay", metavar="CASE", help="Write one case's envelope, and explain its misses.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option("--workers", min=1, help="Local processes. Default: one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Compare arms and budgets on labelled cases, or by proxy on your own sessions."""
+    from daypack.compare.document import document, recall_chart
+    from daypack.compare.jobs import plan
+    from daypack.compare.scoring import TrialSettings
+    from daypack.report import print_document, save_svg, write_html
+
+    sizes = _budgets(budgets or [_BUDGETS])
+    main = DEFAULT_BUDGET if DEFAULT_BUDGET in sizes else sizes[-1]
+    settings = TrialSettings(_arms(arms or [_ARMS]), sizes, main, keep_envelopes=html is not None)
+    for path in filter(None, (html, svg)):
+        _check_output(path, sources)
+    jobs = plan(sources)
+    if replay is not None:
+        _replay(jobs, replay, settings.arms[0], main, as_json)
+        return
+    comparison = _run(jobs, settings, scheduler, workers)
+    report = document(comparison)
+    try:
+        if as_json:
+            write_json(comparison.model_dump(mode="json"))
+        else:
+            print_document(report)
+    finally:  # A reader that stops early, such as `head`, must not cost the files.
+        if html:
+            write_html(report, html)
+            say(f"wrote {html}")
+        if svg:
+            save_svg(recall_chart(comparison), svg)
+            say(f"wrote {svg}")
+
+
+def _items(values: Sequence[str], option: str) -> list[str]:
+    if items := re.findall(r"[^,\s]+", ",".join(values)):
+        return list(dict.fromkeys(items))
+    raise Refusal("invalid_request", f"{option} needs at least one value.")
+
+
+def _arms(values: Sequence[str]) -> list[str]:
+    names = _items(values, "--arms")
+    for name in names:
+        arm_named(name)
+    return names
+
+
+def _budgets(values: Sequence[str]) -> list[int]:
+    items = _items(values, "--budgets")
+    if wrong := [item for item in items if not re.fullmatch(r"[1-9][0-9]{0,9}", item) or int(item) > MAX_BUDGET]:
+        raise Refusal(
+            "invalid_request", f"A budget is a number of bytes from 1 to {MAX_BUDGET}, not {wrong[0][:80]!r}."
+        )
+    return sorted(map(int, items))
+
+
+def _check_output(path: Path, sources: Sequence[str]) -> None:
+    """Before the run, which may be long or paid for."""
+    if not os.path.isdir(path.parent) or os.path.isdir(path):  # noqa: PTH112
+        raise Refusal("invalid_request", f"Cannot write {path}: name a file in a folder that exists.")
+    if path.suffix in (".jsonl", ".json") or str(path) in sources:
+        raise Refusal("invalid_request", f"{path} looks like a session or a case file, so no report is written to it.")
+
+
+def _run(jobs: Sequence[Job], settings: TrialSettings, scheduler: str | None, workers: int | None) -> Comparison:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from daypack.compare.runner import compare
+    from daypack.executors import open_executor
+
+    console = Console(stderr=True)
+    progress = Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=console.is_terminal
+    )
+    with open_executor(scheduler, min(len(jobs), workers or os.cpu_count() or 1)) as executor, progress:
+        bar = progress.add_task("Packing histories", total=len(jobs))
+        return compare(jobs, settings, executor, lambda: progress.advance(bar))
+
+
+def _replay(jobs: Sequence[Job], case_id: str, arm: str, budget: int, as_json: bool) -> None:
+    from daypack.cli.explain import print_explanation
+    from daypack.compare.scoring import Scorer
+    from daypack.compare.wording import spoken, verdict
+
+    found = next((pair for job in jobs for pair in job.find(case_id)), None)
+    if found is None:
+        raise Refusal("not_found", f"There is no case {case_id[:80]!r}.")
+    history, case = found
+    result = select(history, case.task, arm, budget)
+    if as_json:
+        write_json(result.as_json())
+    else:
+        write(result.envelope)
+    print_explanation(history, result, mask=True)
+    say(summarise(result))
+    for miss in Scorer(history).misses(case, result, budget):
+        say(f'missed the {spoken(miss.kind)} "{preview(miss.why, 100)}": {verdict(miss)}')

@@ -1,0 +1,62 @@
+"""`daypack hook`."""
+
+import os
+import signal
+import sys
+from typing import Annotated, Any, NoReturn
+
+from daypack.cli import options
+from daypack.cli.options import AgentArgument, On
+from daypack.cli.output import preview, say, write_json
+from daypack.cli.parameters import Option
+from daypack.cli.summary import summarise
+from daypack.handoff.hook import HookEvent, restore
+from daypack.handoff.launcher import HOOK_SECONDS, HookOptions, context_reply, launcher_named
+from daypack_selectors.packer import DEFAULT_BUDGET
+
+# Short of the agent's own timeout, so that there is time to say why.
+_PATIENCE_SECONDS = HOOK_SECONDS - 10
+_LONGEST_EVENT = 2**24
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that no reader takes it for a bad file and goes on."""
+
+
+def command(
+    name: AgentArgument,
+    on: On = None,
+    budget: options.Budget = DEFAULT_BUDGET,
+    process: Annotated[str, Option("--process", help="The agent's process id. Default: the parent's.")] = "",
+) -> None:
+    """Answer an agent's hook event on standard input. Reports a failure, but always exits with 0."""
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(_PATIENCE_SECONDS)
+    try:
+        reply = _reply(name, HookOptions.of(on or [], budget), process or str(os.getppid()))
+    except (Exception, _OutOfTime) as failure:
+        reply = _reported(f"no history was restored: {str(failure) or type(failure).__name__}")
+    signal.alarm(0)
+    if reply:
+        write_json(reply)
+
+
+def _reply(name: str, wanted: HookOptions, process: str) -> dict[str, Any]:
+    launcher, event = launcher_named(name), HookEvent.parse(sys.stdin.buffer.read(_LONGEST_EVENT))
+    restored = restore(launcher, event, wanted, process)
+    if restored is None:
+        return {}
+    session = next((reading.session_id for reading in reversed(restored.selection.attempt.history.readings)), None)
+    report = _reported(f"restored history from {session or 'the session'}: {summarise(restored.selection)}")
+    return context_reply(restored.text, event.hook_event_name) | report
+
+
+def _reported(message: str) -> dict[str, Any]:
+    """Agents hide a hook's standard error, but show its `systemMessage` to the user."""
+    line = preview(message, 1000)
+    say(line)
+    return {"systemMessage": f"daypack: {line}"}
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise _OutOfTime(f"it took more than {_PATIENCE_SECONDS} seconds")

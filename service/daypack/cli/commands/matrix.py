@@ -1,0 +1,207 @@
+"""`daypack matrix`."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daypack.cli.output import say, write, write_json
+from daypack_selectors.refusal import Refusal
+
+if TYPE_CHECKING:
+    from daypack_validators.schema.folder import RunFolder
+
+command = typer.Typer(no_args_is_help=True, help="Freeze, run, audit and report an experiment with a real agent.")
+
+PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A TOML plan, or the name of a built-in one.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `freeze` wrote.")]
+SlotId = Annotated[str, typer.Argument(metavar="SLOT", help="As TASK.ARM.REPETITION.")]
+Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Use scripted models and selectors: no key, no cost.")]
+ModelName = Annotated[str | None, typer.Option("--model", help="In place of the plan's model.")]
+BaseUrl = Annotated[str | None, typer.Option("--base-url", help="In place of the plan's OpenAI-compatible endpoint.")]
+
+
+@command.command()
+def freeze(
+    plan: PlanFile,
+    out: Annotated[Path, typer.Option("--out", help="A new folder for the run.")],
+    rehearsal: Rehearsal = False,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Fix a plan in a manifest, and print the manifest's SHA-256."""
+    from daypack.matrix.plan.freeze import freeze
+
+    with _refusing():
+        folder = freeze(plan, out, rehearsal=rehearsal, model=model, base_url=base_url)
+    manifest = folder.manifest
+    write(f"{folder.sha256}\n")
+    say(f"froze {len(manifest.slots)} slots of {manifest.plan.name}{' as a rehearsal' if rehearsal else ''} in {out}")
+    if manifest.plan.agent.kind == "pi":
+        say(f"running it needs pi {manifest.plan.agent.version} on PATH")
+
+
+@command.command()
+def run(
+    directory: Folder,
+    scheduler: Annotated[str | None, typer.Option("--scheduler", help="Run the slots on this Dask cluster.")] = None,
+) -> None:
+    """Run the slots that have not been started. Safe to repeat after a crash."""
+    from daypack.matrix.run import driver
+
+    with _opened(directory) as folder:
+        driver.run(folder, say, scheduler)
+    say(f"all {len(folder.manifest.slots)} slots have ended; next: daypack matrix report {directory}")
+
+
+@command.command()
+def review(directory: Folder) -> None:
+    """Have the plan's two reviewers score each answer blind, and its auditor explain it."""
+    from daypack.matrix.review import reviewers
+
+    with _opened(directory) as folder:
+        reviewers.review(folder, say)
+    say(f"every valid answer is reviewed; next: daypack matrix report {directory}")
+
+
+@command.command()
+def audit(
+    directory: Folder,
+    rejudge: Annotated[bool, typer.Option("--rejudge", help="Also run the validators again, in a sandbox.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+) -> None:
+    """Re-check a run from its records, and write audit.json beside them. Exits with 1 on any finding."""
+    from daypack_validators.audit import checks as auditing
+    from daypack_validators.schema.seals import as_file
+
+    with _opened(directory) as folder, folder.locked(shared=True):
+        found = auditing.audit(folder, rejudge=rejudge)
+        try:
+            (directory / "audit.json").unlink(missing_ok=True)  # It could be a link to a record.
+            (directory / "audit.json").write_bytes(as_file(found))
+        except OSError as error:
+            say(f"did not write audit.json in {directory}: {error.strerror}")
+    if as_json:
+        write_json(found.model_dump(mode="json"))
+    else:
+        write("".join(f"{item.slot or 'the run'}: {item.check}: {item.detail}\n" for item in found.findings))
+        label = "rehearsal: " if found.rehearsal else ""
+        write(f"{label}{found.records} records of {found.slots} slots audited; findings: {len(found.findings)}\n")
+    if found.records < found.slots:
+        say(f"the experiment is incomplete: only {found.records} of {found.slots} slots have a record")
+    if found.findings:
+        raise typer.Exit(1)
+
+
+@command.command()
+def report(
+    directory: Folder,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    html: Annotated[Path | None, typer.Option("--html", help="Also write a self-contained page with charts.")] = None,
+) -> None:
+    """Show validity, quality and usage, each apart."""
+    from daypack.matrix.report.document import document_of
+    from daypack.matrix.report.figures import report_of
+    from daypack.report import print_document, write_html
+
+    with _opened(directory) as folder:
+        figures = report_of(folder)
+    document = document_of(figures, shlex.quote(str(directory)))
+    if html:
+        write_html(document, html)
+    if as_json:
+        write_json(figures.model_dump(mode="json"))
+    else:
+        print_document(document)
+
+
+@command.command()
+def export(directory: Folder, out: Annotated[Path, typer.Option("--out", help="A folder for the two files.")]) -> None:
+    """Write report.json and report.html to share: figures and names, and no history, prompt, answer or address."""
+    from daypack.matrix.report.document import document_of
+    from daypack.matrix.report.figures import report_of
+    from daypack.report import write_html
+    from daypack_validators.schema.seals import as_file
+
+    with _opened(directory) as folder:
+        figures = report_of(folder, shareable=True)
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "report.json").write_bytes(as_file(figures))
+    write_html(document_of(figures, "DIR"), out / "report.html")
+    say(f"wrote report.json and report.html{' of a rehearsal' if figures.rehearsal else ''} in {out}")
+
+
+@command.command()
+def replay(directory: Folder, slot: SlotId) -> None:
+    """Show a slot, and play its recorded replies to a fresh agent. Needs no model, and changes no record."""
+    from daypack.matrix.run import replay
+    from daypack.report import print_document
+
+    with _opened(directory) as folder:
+        print_document(replay.replay(folder, folder.ended_slot(slot)))
+
+
+@command.command()
+def reclassify(
+    directory: Folder,
+    slot: SlotId,
+    to: Annotated[str, typer.Option("--to", help="assisted, invalid (it tested the wrong thing) or failed.")],
+    reason: Annotated[str, typer.Option("--reason", help="Why. It appears in the report.")],
+) -> None:
+    """Demote a slot, by appending to a log. Its record stays as it is."""
+    from daypack.matrix.review import reclassification
+
+    with _opened(directory) as folder:
+        reclassification.reclassify(folder, slot, to, reason)
+    say(f"{slot} now counts as {to}")
+
+
+@command.command()
+def capture(
+    plan: PlanFile,
+    prompts: Annotated[list[str], typer.Option("--prompt", help="What to say to the agent. Repeat it for each turn.")],
+    out: Annotated[Path, typer.Option("--out", help="A new file for the session.")],
+    rehearsal: Rehearsal = False,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Record a session with pi in the workspace of the plan's first task, to use as a history."""
+    from daypack.matrix.plan.freeze import manifest_of
+    from daypack.matrix.run import capture
+
+    if out.exists() or not out.parent.is_dir():
+        raise Refusal("invalid_request", f"{out} must be a new file in a folder that exists.")
+    with _refusing():
+        manifest, inputs = manifest_of(plan, rehearsal=rehearsal, model=model, base_url=base_url)
+        out.write_bytes(capture.capture(manifest, inputs, prompts, say))
+    say(f"wrote {out}")
+
+
+@contextmanager
+def _opened(directory: Path) -> Iterator["RunFolder"]:
+    from daypack_validators.schema.folder import RunFolder
+
+    with _refusing():
+        yield RunFolder(directory)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """The validators stand alone, so their errors become refusals here."""
+    from daypack_validators.sandbox import SandboxError
+    from daypack_validators.schema.folder import RunError
+    from daypack_validators.workspace import FixtureError
+
+    try:
+        yield
+    except RunError as error:
+        raise Refusal(error.reason, str(error)) from None
+    except FixtureError as error:
+        raise Refusal("invalid_plan", str(error)) from None
+    except SandboxError as error:
+        raise Refusal("preflight_failed", str(error)) from None
+    except OSError as error:
+        raise Refusal("invalid_request", f"Cannot use {error.filename}: {error.strerror}.") from None

@@ -1,0 +1,44 @@
+"""`daypack pack`."""
+
+from typing import Annotated
+
+from daypack.cli import options
+from daypack.cli.output import say, write, write_json
+from daypack.cli.parameters import Argument, Option
+from daypack.cli.sources import load_sources
+from daypack.cli.summary import summarise
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
+
+
+def command(
+    sources: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SOURCE]...",
+            help="A file, - for stdin, a session id or prefix, or sediment:ID. Default: this project's latest.",
+        ),
+    ] = None,
+    task: options.Task = None,
+    task_file: options.TaskFile = None,
+    arm: options.ArmName = DEFAULT_ARM,
+    budget: options.Budget = DEFAULT_BUDGET,
+    max_items: options.MaxItems = None,
+    fallback: options.FallbackArm = None,
+    no_mask: options.NoMask = False,
+    as_json: options.AsJson = False,
+    explain: Annotated[bool, Option("--explain", help="Show what was taken, what nearly was, and why.")] = False,
+) -> None:
+    """Write the envelope for a session to standard output."""
+    options.check_stdin(task_file, sources or [])
+    wanted = options.read_task(task, task_file)
+    history = load_sources(sources or [])
+    result = select(history, wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback)
+    if as_json:
+        write_json(result.as_json())
+    else:
+        write(result.envelope)
+    if explain:
+        from daypack.cli.explain import print_explanation
+
+        print_explanation(history, result, mask=not no_mask)
+    say(summarise(result))

@@ -1,0 +1,60 @@
+"""`daypack push`."""
+
+import sys
+from typing import Annotated
+
+from daypack.cli import options
+from daypack.cli.output import say, write, write_json
+from daypack.cli.parameters import Argument, Option
+from daypack.sources.catalog import Catalog
+from daypack.sources.limits import limited
+from daypack.sources.project import Project
+from daypack.sources.resolution import locate
+from daypack.sources.transcripts import read_bytes, transcript_of
+from daypack_selectors.refusal import Refusal
+
+
+def command(
+    source: Annotated[
+        str | None, Argument(help="A file, - for stdin, a session id or prefix. Default: this project's latest.")
+    ] = None,
+    session_id: Annotated[
+        str | None, Option("--id", help="Store it under this id. Default: the id inside the session.")
+    ] = None,
+    url: Annotated[str | None, Option("--url", help="Default: DAYPACK_URL, or where `daypack serve` listens.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Overwrite the stored session even if longer.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Upload a session to the service, or just what it has gained, and print its id there.
+
+    The token comes from DAYPACK_TOKEN.
+    """
+    from daypack.client import Client
+
+    transcript, known_id = _find(source)
+    session_id = session_id or known_id or _id_inside(transcript)
+    with Client(url) as client:
+        session, sent_bytes = client.push(session_id, transcript, replace=replace)
+    if as_json:
+        write_json({"version": 1, **session.model_dump(mode="json"), "sent_bytes": sent_bytes})
+    else:
+        write(f"{session.id}\n")
+    say(f"sent {sent_bytes:,} bytes; the stored session has {session.size_bytes:,}")
+
+
+def _find(source: str | None) -> tuple[bytes, str | None]:
+    """The transcript, and its session's id if that is known without reading it."""
+    if source == "-":
+        return limited(sys.stdin.buffer).read(), None
+    if source is None:
+        latest = Catalog(Project()).latest()
+        return transcript_of(latest.path, latest.id), latest.id
+    location = locate(source, Catalog())
+    return transcript_of(*location), location.session_id
+
+
+def _id_inside(transcript: bytes) -> str:
+    # Not the file's name: two people's session.jsonl would overwrite each other.
+    for session_id in read_bytes(transcript).session_ids:
+        return session_id
+    raise Refusal("invalid_request", "The session has no id of its own. Give it one with --id.")

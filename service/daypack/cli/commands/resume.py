@@ -1,0 +1,84 @@
+"""`daypack resume`."""
+
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from daypack.agents import NAMES
+from daypack.cli import options
+from daypack.cli.output import preview, say, write
+from daypack.cli.parameters import Argument, Option
+from daypack.cli.sources import load_sources
+from daypack.cli.summary import summarise
+from daypack.handoff import resume
+from daypack.handoff.launcher import Handover, Launch, Launcher, launcher_named
+from daypack.sources.project import Project
+from daypack.sources.resolution import bookmark
+from daypack_selectors.masking import outgoing
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
+
+
+def command(
+    to: Annotated[str, Option("--to", help=f"The agent to start: {', '.join(NAMES)}.")],
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE]... [-- ARGUMENT...]", help="Sources as for pack, then the agent's arguments."),
+    ] = None,
+    task: options.Task = None,
+    task_file: options.TaskFile = None,
+    arm: options.ArmName = DEFAULT_ARM,
+    budget: options.Budget = DEFAULT_BUDGET,
+    max_items: options.MaxItems = None,
+    fallback: options.FallbackArm = None,
+    no_mask: options.NoMask = False,
+    headless: Annotated[
+        bool | None,
+        Option("--headless/--interactive", help="Answer once and exit. Default: if not at a terminal."),
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would run, and start nothing.")] = False,
+) -> None:
+    """Start a fresh agent with the envelope in its first request."""
+    launcher = launcher_named(to)
+    sources, arguments = _split_at_dashes(words or [])
+    options.check_stdin(task_file, sources)
+    if not dry_run:
+        resume.executable_of(launcher)  # Before a selector is paid.
+    wanted = options.read_task(task, task_file)
+    result = select(
+        load_sources(sources), wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback
+    )
+    say(summarise(result))
+    if headless is None:
+        at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+        headless = not at_terminal or any(argument in launcher.headless_arguments for argument in arguments)
+    prompt = outgoing(wanted, mask=False).text if wanted.strip() else resume.CARRY_ON
+    with tempfile.TemporaryDirectory(prefix="daypack-") as folder:
+        launch = launcher.launch(Handover(result.envelope, prompt, headless, arguments, Path(folder)))
+        if dry_run:
+            write(_described(launcher, launch, result.envelope))
+            return
+        for source in sources:
+            bookmark(source, Project())
+        sys.exit(resume.run(launcher, launch))
+
+
+def _split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
+    """The parser drops the `--`, so what follows it is counted in the raw arguments."""
+    count = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    return words[: len(words) - count], words[len(words) - count :]
+
+
+def _described(launcher: Launcher, launch: Launch, envelope: str) -> str:
+    def shown(text: str) -> str:
+        return preview(text.replace(envelope, "[envelope]") if envelope else text, 2000)
+
+    variables = [f"{name}={shlex.quote(shown(value))}" for name, value in launch.environment.items()]
+    lines = [
+        " ".join([*variables, launcher.name, *(shlex.quote(shown(argument)) for argument in launch.arguments)]),
+        f"# envelope: {len(envelope.encode()):,} bytes, through {launch.route}",
+        *([] if launch.stdin is None else [f"# standard input: {shown(launch.stdin)}"]),
+        *(f"# temporary file: {path}" for path in launch.files),
+    ]
+    return "\n".join(lines) + "\n"

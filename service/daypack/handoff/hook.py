@@ -1,0 +1,163 @@
+"""What a hook does: decides which history a session has lost, and packs it."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from daypack.handoff.launcher import HookOptions, Launcher
+from daypack.sources.catalog import Catalog
+from daypack.sources.lineage import join
+from daypack.sources.memos import Memo, resuming
+from daypack.sources.project import Project
+from daypack.sources.transcripts import read_file
+from daypack_selectors.history import History
+from daypack_selectors.packer import select
+from daypack_selectors.refusal import Refusal
+from daypack_selectors.selection import Selection
+
+_STARTING_SECONDS = 300
+_RIVAL_SECONDS = 3600
+_CLEARED_SECONDS = 86_400
+
+
+class HookEvent(NamedTuple):
+    """What an agent writes to a hook's standard input."""
+
+    hook_event_name: str = "SessionStart"
+    source: str | None = None
+    reason: str | None = None
+    session_id: str | None = None
+    transcript_path: str | None = None
+    cwd: str | None = None
+    prompt: str | None = None
+    previous_transcript_path: str | None = None
+    """On a clear, from Daypack's script in an agent that keeps files."""
+    previous_session_id: str | None = None
+    """On a clear, from Daypack's script in an agent that keeps a database."""
+
+    @classmethod
+    def parse(cls, data: bytes) -> "HookEvent":
+        try:
+            event = json.loads(data)
+            known = {name: event[name] for name in cls._fields if event.get(name) is not None}
+        except (ValueError, AttributeError):
+            known = None
+        if known is None or not all(isinstance(value, str) for value in known.values()):
+            raise Refusal("invalid_request", "Standard input does not hold a hook event, as JSON.")
+        return cls(**known)
+
+
+class Restored(NamedTuple):
+    text: str
+    selection: Selection
+
+
+def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process: str) -> Restored | None:
+    """None: the event calls for nothing. `process` names the running agent."""
+    project = Project(event.cwd or ".")
+    hook = _Hook(launcher, event, Catalog(project), project, Memo("cleared", launcher.name, project.root, process))
+    if event.hook_event_name == "SessionEnd":
+        if event.reason == "clear" and "clear" in options.on:
+            hook.cleared.leave(event.transcript_path or "")
+        return None
+    occasion = event.source
+    if event.hook_event_name == "BeforeAgent":
+        occasion = "clear" if "clear" in options.on and hook.cleared.read() is not None else "compact"
+    readers = {"compact": hook.after_compaction, "clear": hook.after_clear, "startup": hook.at_startup}
+    history = readers[occasion]() if occasion in readers and occasion in options.on else None
+    if history is None:
+        return None
+    budget = min(options.budget, launcher.hook_limit)
+    result = select(history, event.prompt, budget=budget)
+    if occasion == "compact" and "budget" in result.fit.omitted.values() and (kept := hook.kept_prompts(history)):
+        # Room is short, so prompts that the agent has copies of give way to what it lost.
+        result = select(replace(history, held=history.held | kept), event.prompt, budget=budget)
+    return Restored(launcher.hook_text(result.envelope, occasion), result) if result.envelope else None
+
+
+@dataclass(frozen=True)
+class _Hook:
+    launcher: Launcher
+    event: HookEvent
+    catalog: Catalog
+    project: Project
+    cleared: Memo
+
+    def after_compaction(self) -> History | None:
+        """The session itself, less what the agent still has."""
+        if self.event.hook_event_name == "BeforeAgent":
+            # After a resume, this event may name a file that is not the session's own.
+            session = self.catalog.ancestor(self.event.session_id or "")
+            if session is None or not _has_new_compaction(session):
+                return None
+        else:
+            session = self._named(self.event.transcript_path, self.event.session_id)
+        history = self._with_lineage(session)
+        if not history.compacted or (not self.launcher.records_compaction_first and _replied_since_summary(history)):
+            # The file does not show this compaction yet, so all that it holds may have been dropped.
+            return replace(history, held=frozenset(), compacted=len(history.occurrences))
+        return replace(history, held=history.held | {item.ref for item in history.occurrences[history.compacted :]})
+
+    def kept_prompts(self, history: History) -> set[str]:
+        kept = self.launcher.kept_prompts(Path(self.event.transcript_path)) if self.event.transcript_path else ""
+        return {item.ref for item in history.occurrences if item.kind == "user" and item.text in kept}
+
+    def after_clear(self) -> History | None:
+        """The session that this very agent just left."""
+        path = self.event.previous_transcript_path or self.cleared.take(_CLEARED_SECONDS)
+        if path and not Path(path).exists():  # Cleared before anything was said.
+            return None
+        if path or self.event.previous_session_id:
+            return _whole(self._with_lineage(self._named(path, self.event.previous_session_id)))
+        return self._only_candidate()
+
+    def at_startup(self) -> History | None:
+        """The project's latest session, unless `daypack resume` brings another."""
+        if resuming(self.launcher.name, self.project).take(_STARTING_SECONDS) is not None:
+            return None
+        latest = next((session for session, _ in self.catalog.real() if session.id != self.event.session_id), None)
+        return _whole(self._with_lineage(latest.read())) if latest else None
+
+    def _only_candidate(self) -> History | None:
+        """Where the agent does not say what it cleared: its latest session, unless another may be meant."""
+        others = (s for s, _ in self.catalog.real() if s.agent == self.launcher.name and s.id != self.event.session_id)
+        latest = next(others, None)
+        if latest is None:
+            return None
+        history = self._with_lineage(latest.read())
+        ancestors = {reading.session_id for reading in history.readings}
+        rival = next((session for session in others if session.id not in ancestors), None)
+        if rival and latest.modified - rival.modified < _RIVAL_SECONDS:
+            which = f"{self.launcher.name} does not say whether {latest.id} or {rival.id} was cleared"
+            raise Refusal("ambiguous_source", f"{which}. Use `daypack resume ID --to {self.launcher.name}`.")
+        return _whole(history)
+
+    def _named(self, path: str | None, session_id: str | None) -> History:
+        if path:
+            return read_file(Path(path), session_id)
+        if session := self.catalog.ancestor(session_id or ""):
+            return session
+        raise Refusal("source_not_found", f"{self.launcher.name} named no session of this project.")
+
+    def _with_lineage(self, session: History) -> History:
+        return join([session], self.catalog.ancestor)
+
+
+def _whole(history: History) -> History:
+    return replace(history, held=frozenset())
+
+
+def _replied_since_summary(history: History) -> bool:
+    kinds = (item.kind for item in reversed(history.occurrences[history.compacted :]))
+    return next((kind for kind in kinds if kind != "user"), "summary") != "summary"
+
+
+def _has_new_compaction(session: History) -> bool:
+    """True once for each compaction."""
+    summaries = [occurrence.ref for occurrence in session.occurrences if occurrence.kind == "summary"]
+    seen = Memo("compacted", *session.session_ids, *summaries[-1:])
+    if not summaries or seen.read():
+        return False
+    seen.leave("restored")
+    return bool(seen.read())  # If it cannot be noted, every prompt would get the envelope again.

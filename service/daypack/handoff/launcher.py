@@ -1,0 +1,131 @@
+"""What Daypack must know of an agent to start it with an envelope, and to install a hook in it."""
+
+import json
+import shlex
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from daypack.sources.agent import Agent, agent_named
+from daypack_selectors.packer import DEFAULT_BUDGET, MAX_BUDGET
+from daypack_selectors.refusal import Refusal
+
+OCCASIONS = ("compact", "clear", "startup")
+
+HOOK_SECONDS = 30
+SCRIPT_MARK = "// Written by daypack"
+
+
+@dataclass(frozen=True)
+class HookOptions:
+    on: Collection[str] = ("compact",)
+    budget: int = DEFAULT_BUDGET
+
+    @classmethod
+    def of(cls, on: Sequence[str], budget: int) -> "HookOptions":
+        """From the command line. Compaction is always among the occasions."""
+        asked = {"compact", *(name.strip() for names in on for name in names.split(","))}
+        if unknown := asked.difference(OCCASIONS):
+            raise Refusal("invalid_request", f"--on takes clear or startup, not {min(unknown)[:80]!r}.")
+        return cls([occasion for occasion in OCCASIONS if occasion in asked], budget)
+
+
+@dataclass(frozen=True)
+class Handover:
+    envelope: str
+    task: str
+    headless: bool
+    arguments: Sequence[str]
+    """The user's own, for the agent."""
+    folder: Path
+    """Private, for files that must last as long as the session."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a fresh session."""
+
+    route: str
+    """How the envelope travels, in words."""
+    arguments: Sequence[str]
+    stdin: str | None = None
+    """None: the terminal's."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[Path, str] = field(default_factory=dict)
+
+
+class Launcher(ABC):
+    agent: Agent
+    headless_arguments: tuple[str, ...]
+    """Any of these makes it answer once and exit."""
+    hook_limit = MAX_BUDGET
+    """The most bytes that a hook can hand it unshortened."""
+    records_compaction_first = True
+    """The compaction is in the session's file by the time that the hook runs."""
+    after_install: str
+    """What the user must know or do."""
+
+    @property
+    def name(self) -> str:
+        """Also its command."""
+        return self.agent.name
+
+    @abstractmethod
+    def launch(self, handover: Handover) -> Launch: ...
+
+    def hook_text(self, envelope: str, occasion: str | None) -> str:
+        return envelope
+
+    def kept_prompts(self, transcript: Path) -> str:
+        """Earlier words of the user that the latest compaction copied into the agent's new context."""
+        return ""
+
+    def headless(self, arguments: Sequence[str]) -> list[str]:
+        """`arguments`, with one that makes it headless unless they have one."""
+        asked = any(argument in self.headless_arguments for argument in arguments)
+        return list(arguments) if asked else [self.headless_arguments[0], *arguments]
+
+    def hook_command(self, options: HookOptions) -> list[str]:
+        opted = [word for occasion in options.on if occasion != "compact" for word in ("--on", occasion)]
+        budget = ["--budget", str(options.budget)] if options.budget != DEFAULT_BUDGET else []
+        return daypack_command("hook", self.name, *opted, *budget)
+
+    def hook_group(self, options: HookOptions, matcher: str | None, timeout: int = HOOK_SECONDS) -> dict[str, Any]:
+        # The shell's parent is the agent, which tells this terminal's /clear from another's.
+        process = ' --process "$PPID"' if "clear" in options.on else ""
+        handler = {"type": "command", "command": shlex.join(self.hook_command(options)) + process, "timeout": timeout}
+        return ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
+
+
+def launcher_named(name: str) -> Launcher:
+    launcher: Launcher = import_module(f"daypack.agents.{agent_named(name).name}.launcher").LAUNCHER
+    return launcher
+
+
+def daypack_command(*arguments: str) -> list[str]:
+    """By its full path, since an agent's PATH need not hold it."""
+    script = Path(sys.executable).with_name("daypack")
+    return [str(script), *arguments] if script.is_file() else [sys.executable, "-P", "-m", "daypack", *arguments]
+
+
+def context_reply(text: str, event: str = "SessionStart") -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+
+def bridge(script: Path, command: Sequence[str], on: Collection[str]) -> str:
+    """The agent's `script`, completed so that it runs `command` as a hook on those occasions."""
+    constants = {"COMMAND": list(command), "OCCASIONS": list(on), "TIMEOUT": HOOK_SECONDS * 1000}
+    lines = [f"const {key} = {json.dumps(value)};\n" for key, value in constants.items()]
+    sources = [path.read_text(encoding="utf-8") for path in (Path(__file__).with_name("bridge.js"), script)]
+    return f"{SCRIPT_MARK}, which may replace or remove this file.\n{''.join(lines)}\n" + "\n".join(sources)
+
+
+def bridged_handover(source: Path, handover: Handover) -> tuple[Path, dict[Path, str]]:
+    """A script that hands over this one envelope, and the files to write."""
+    script, reply = handover.folder / source.name, handover.folder / "reply.json"
+    text = bridge(source, ["cat", str(reply)], ["startup"])
+    return script, {script: text, reply: json.dumps(context_reply(handover.envelope))}

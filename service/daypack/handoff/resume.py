@@ -1,0 +1,55 @@
+"""Starting a fresh agent with an envelope. No shell takes part."""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from daypack.handoff.launcher import Launch, Launcher
+from daypack.sources.memos import resuming
+from daypack.sources.project import Project
+from daypack_selectors.refusal import Refusal
+
+CARRY_ON = "Carry on from where the earlier session stopped."
+
+
+def executable_of(launcher: Launcher) -> str:
+    if path := shutil.which(launcher.name):
+        return path
+    raise Refusal(
+        "agent_not_found", f"There is no `{launcher.name}` on the PATH. Install it, or pick another with --to."
+    )
+
+
+def run(launcher: Launcher, launch: Launch) -> int:
+    """Returns the agent's exit status, once its session has ended."""
+    command = [executable_of(launcher), *launch.arguments]
+    memo = resuming(launcher.name, Project())
+    memo.leave()
+    try:
+        for path, text in launch.files.items():
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        stdin = None if launch.stdin is None else subprocess.PIPE
+        with subprocess.Popen(command, stdin=stdin, env={**os.environ, **launch.environment}) as child, _relayed(child):
+            child.communicate(None if launch.stdin is None else launch.stdin.encode())
+    except (OSError, ValueError) as error:
+        raise Refusal("agent_failed", f"{launcher.name} could not be started: {error}.") from None
+    finally:
+        memo.take()
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+@contextmanager
+def _relayed(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Daypack outlives the agent, to remove the envelope's files. The terminal sends Ctrl-C to the agent itself."""
+    earlier = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGQUIT)}
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        earlier[number] = signal.signal(number, lambda received, _: child.send_signal(received))
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -1,0 +1,145 @@
+"""The only way to a model. It holds the key, refuses what the plan does not allow, and keeps every attempt."""
+
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from daypack.matrix.gateway.stream import Assembler
+from daypack_selectors.arms.remote.client import tls_context
+from daypack_selectors.loopback import is_loopback
+from daypack_selectors.refusal import Refusal
+from daypack_validators.schema.plan import Model
+from daypack_validators.schema.trace import Conversation, GateExchange, GateRefusal
+from daypack_validators.schema.wire import ChatUsage, Request
+
+MAX_BODY_BYTES = 32 * 2**20
+_MAX_ERROR_CHARACTERS = 2_000
+
+Json = dict[str, Any]
+
+
+def key_in(variable: str | None) -> str | None:
+    if variable is None:
+        return None
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise Refusal("missing_key", f"{variable} is not set.")
+    if not (key.isascii() and key.isprintable()):
+        raise Refusal("invalid_settings", f"{variable} is not valid: a key is printable ASCII.")
+    return key
+
+
+def settings_of(model: Model) -> Json:
+    """What every request must say."""
+    return {"model": model.name, **model.sampling, "stream": True, "stream_options": {"include_usage": True}}
+
+
+@dataclass
+class Gate:
+    """Guards one conversation, and writes what happens into it."""
+
+    model: Model
+    conversation: Conversation
+    deadline: float
+    """By `time.monotonic`."""
+    withheld: Sequence[str] = ()
+    """Quotes that no request may hold."""
+    _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0)
+
+    def ask(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> GateExchange:
+        """For a caller in this process. It is held to the same rules as an agent."""
+        offered = {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
+        body = json.dumps({**settings_of(self.model), "messages": messages, **offered}, ensure_ascii=False)
+        return self.forward(body.encode(), lambda _: None)
+
+    def forward(self, body: bytes, relay: Callable[[bytes], object]) -> GateExchange:
+        """Dispatch `body` once, unless it is refused. Each line of a successful reply goes to `relay` as it comes."""
+        with self._one_at_a_time:
+            exchange = GateExchange(request=body.decode(errors="replace"), refused=self._objection(body))
+            self.conversation.exchanges.append(exchange)
+            if exchange.refused is None:
+                started = time.monotonic()
+                self._dispatch(body, exchange, relay)
+                exchange.seconds = round(time.monotonic() - started, 3)
+            return exchange
+
+    def _objection(self, body: bytes) -> GateRefusal | None:
+        earlier, stated = self.conversation.dispatched, set(self.conversation.tools)
+        if closed := next((exchange.refused for exchange in self.conversation.exchanges if exchange.refused), None):
+            return closed
+        if (request := Request.parse(body)) is None:
+            return "malformed"
+        last = ChatUsage.of(earlier[-1].reply) if earlier else ChatUsage()
+        offered = request.functions
+        objections: dict[GateRefusal, bool] = {
+            "settings": not request.follows(self.model),
+            # A later request may go without tools, to force an answer.
+            "tools": offered != stated and bool(offered or not earlier),
+            "not_delivered": not earlier and request.delivery(self.conversation.opening) is None,
+            "leak": any(request.holds(quote) for quote in self.withheld),
+            "call_limit": len(earlier) >= self.conversation.call_limit,
+            "context_limit": (last.input_tokens or 0) + (last.output_tokens or 0) + self.model.output_tokens
+            > self.model.context_tokens,
+            "timeout": not self.seconds_left,
+        }
+        return next((reason for reason, holds in objections.items() if holds), None)
+
+    def _dispatch(self, body: bytes, exchange: GateExchange, relay: Callable[[bytes], object]) -> None:
+        key = key_in(self.model.key_env)
+        headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})
+        url = f"{self.model.base_url.rstrip('/')}/chat/completions"
+        assembler, reply = Assembler(exchange.reply), exchange.reply
+        proxied = not is_loopback(httpx.URL(url).host)
+        try:
+            with (
+                httpx.Client(timeout=self.seconds_left, verify=tls_context(), trust_env=proxied) as client,
+                client.stream("POST", url, content=body, headers=headers) as response,
+            ):
+                exchange.status = response.status_code
+                for line in self._lines(response, exchange):
+                    # A provider may quote the key in an error, and the agent must never see it.
+                    failed = response.status_code != 200 or b'"error"' in line
+                    shown = line.replace(key.encode(), b"[key]") if key and failed else line
+                    if response.status_code == 200:
+                        assembler.feed(shown)
+                        relay(shown)
+                    else:
+                        reply.error = ((reply.error or "") + shown.decode(errors="replace"))[:_MAX_ERROR_CHARACTERS]
+        except httpx.HTTPError as error:
+            reply.error = f"{type(error).__name__}: {error}"
+            self.conversation.timed_out |= isinstance(error, httpx.TimeoutException)
+
+    def _lines(self, response: httpx.Response, exchange: GateExchange) -> Iterator[bytes]:
+        # A read's timeout starts anew with each chunk, so the deadline needs a clock of its own.
+        connection = response.extensions["network_stream"].get_extra_info("socket")
+        alarm = threading.Timer(self.seconds_left, self._hang_up, [connection])
+        alarm.daemon = True
+        alarm.start()
+        pending = b""
+        try:
+            for chunk in response.iter_bytes():
+                exchange.response_bytes += len(chunk)
+                if exchange.response_bytes > MAX_BODY_BYTES:
+                    raise httpx.ReadError(f"the reply is over {MAX_BODY_BYTES:,} bytes")
+                *lines, pending = (pending + chunk).split(b"\n")
+                yield from (line + b"\n" for line in lines)
+            yield from filter(None, [pending])
+        finally:
+            alarm.cancel()
+
+    def _hang_up(self, connection: socket.socket) -> None:
+        self.conversation.timed_out = True
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,71 @@
+"""Putting a streamed chat completion together."""
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from daypack_validators.schema.wire import Reply, ToolCall
+
+
+class _FunctionPiece(BaseModel):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _CallPiece(BaseModel):
+    index: int = 0
+    id: str | None = None
+    function: _FunctionPiece = _FunctionPiece()
+
+
+class _Delta(BaseModel):
+    content: str | None = None
+    tool_calls: list[_CallPiece] | None = None
+
+
+class _Choice(BaseModel):
+    delta: _Delta | None = None
+    finish_reason: str | None = None
+
+
+class _Chunk(BaseModel):
+    model: str | None = None
+    choices: list[_Choice] | None = None
+    usage: dict[str, JsonValue] | None = None
+    error: JsonValue = None
+
+
+class Assembler:
+    """Takes the lines of a server-sent event stream as they come."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        self._calls: dict[int, ToolCall] = {}
+
+    def feed(self, line: bytes) -> None:
+        data = line.removeprefix(b"data:").strip()
+        if not line.startswith(b"data:") or data in (b"", b"[DONE]"):
+            return
+        reply = self._reply
+        try:
+            chunk = _Chunk.model_validate_json(data)
+        except ValidationError:
+            reply.error = "The stream held an event that is not a chunk of a chat completion."
+            return
+        reply.model = chunk.model or reply.model
+        reply.usage = chunk.usage or reply.usage
+        reply.error = str(chunk.error) if chunk.error else reply.error
+        for choice in chunk.choices or []:
+            delta = choice.delta or _Delta()
+            reply.finish_reason = choice.finish_reason or reply.finish_reason
+            reply.text += delta.content or ""
+            for piece in delta.tool_calls or []:
+                self._extend(piece)
+
+    def _extend(self, piece: _CallPiece) -> None:
+        call = self._calls.get(piece.index)
+        # Some servers number every call 0, and tell them apart by id.
+        if call is None or (piece.id and call.id and piece.id != call.id):
+            call = self._calls[piece.index] = ToolCall()
+            self._reply.tool_calls.append(call)
+        call.id = piece.id or call.id
+        call.name = piece.function.name or call.name
+        call.arguments += piece.function.arguments or ""

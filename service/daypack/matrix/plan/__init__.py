@@ -1,0 +1,1 @@
+"""From a plan and its fixtures to a frozen manifest."""

@@ -1,0 +1,62 @@
+"""Packing for a plan's arm, with its frozen settings."""
+
+import time
+
+from pydantic import ValidationError
+
+from daypack.matrix.gateway.gate import key_in
+from daypack_selectors.arms import arm_named
+from daypack_selectors.arms.remote.arm import RemoteArm
+from daypack_selectors.history import History
+from daypack_selectors.packer import select
+from daypack_selectors.ranking import Arm
+from daypack_selectors.refusal import Refusal
+from daypack_selectors.result import pack
+from daypack_validators.schema.plan import PlanArm, PlanSelector
+from daypack_validators.schema.trace import TracedEnvelope, TracedReceipt
+
+_READS_WRITING = {"summary": "summary", "notes": "recent", None: None}
+
+
+def settled(name: str, arm: PlanArm, budget: int) -> PlanArm:
+    """With what `daypack pack` would assume written out, so that the manifest fixes it."""
+    packs = arm.pack or _READS_WRITING[arm.writes] or name
+    ranker = arm_named(packs)
+    pack(History([]), arm="none", budget=budget)
+    if not isinstance(ranker, RemoteArm):
+        if arm.selector:
+            raise Refusal("invalid_plan", f"The arm {name} has selector settings, and {packs} asks no selector.")
+        return arm.model_copy(update={"pack": packs})
+    stated = arm.selector.model_dump(exclude_unset=True) if arm.selector else {}
+    assumed = {name: value for name, value in vars(ranker).items() if name in PlanSelector.model_fields}
+    has_key = ranker.SETTINGS.NEEDS_KEY
+    if "url" not in stated:
+        settings = ranker.SETTINGS.from_environment()
+        assumed |= settings.model_dump(include=set(PlanSelector.model_fields))
+        has_key |= settings.key is not None
+    assumed["key_env"] = ranker.SETTINGS.VARIABLES["key"] if has_key else None
+    return arm.model_copy(update={"pack": packs, "selector": PlanSelector.model_validate(assumed | stated)})
+
+
+def packed(history: History, task: str, arm: PlanArm, budget: int) -> TracedEnvelope:
+    """A refusal is part of the result, with the receipt of what it cost."""
+    started = time.monotonic()
+    try:
+        result = select(history, task, str(arm.pack), budget, max_items=arm.max_items, configured=_configured(arm))
+        envelope, receipt, refused = result.envelope, result.receipt(), None
+    except Refusal as refusal:
+        envelope, receipt, refused = "", refusal.receipt, refusal.reason
+    seconds = round(time.monotonic() - started, 3)
+    kept = TracedReceipt.model_validate(receipt.model_dump(mode="json"))
+    return TracedEnvelope(envelope=envelope, receipt=kept, refusal=refused, seconds=seconds)
+
+
+def _configured(arm: PlanArm) -> Arm | None:
+    ranker = arm_named(str(arm.pack))
+    if arm.selector is None or not isinstance(ranker, RemoteArm):
+        return None
+    values = arm.selector.model_dump() | {"key": key_in(arm.selector.key_env), "max_items": arm.max_items}
+    try:
+        return ranker.configured(values)
+    except ValidationError as error:
+        raise Refusal("invalid_settings", error.errors()[0]["msg"]) from None

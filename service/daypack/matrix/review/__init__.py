@@ -1,0 +1,1 @@
+"""Judgements that are added to a run after its slots have ended."""

@@ -1,0 +1,1 @@
+"""Running a frozen plan's slots, and turning each into a record."""

@@ -1,0 +1,111 @@
+"""A slot as a self-contained job. A worker needs no shared disk, and reads keys from its own environment."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from daypack.matrix.gateway.rehearsal import StandIn
+from daypack.matrix.gateway.scripted import Script, playing
+from daypack.matrix.plan.freeze import this_code
+from daypack.matrix.run.records import record_of
+from daypack.matrix.run.slot_run import SlotRun
+from daypack_selectors.refusal import Refusal
+from daypack_validators.schema.folder import RunFolder, unpack
+from daypack_validators.schema.manifest import Manifest, Slot
+from daypack_validators.schema.plan import Model, PlanArm
+from daypack_validators.schema.records import Record
+from daypack_validators.schema.trace import Trace
+from daypack_validators.workspace import load_family
+
+# A selector's client insists on a key. This variable gives the scripted one something that is no secret.
+_STAND_IN_KEY = "DAYPACK_REHEARSAL_KEY"
+
+
+class Frozen(NamedTuple):
+    manifest: Manifest
+    sha256: str
+    inputs: bytes
+
+    @classmethod
+    def of(cls, run: RunFolder) -> "Frozen":
+        return cls(run.manifest, run.sha256, run.inputs)
+
+
+class Finished(NamedTuple):
+    record: Record
+    trace: Trace
+
+
+def run_slot(frozen: Frozen, slot: Slot) -> Finished:
+    """Always ends in a record: a fault of the driver's own is one more outcome."""
+    started = time.monotonic()
+    with open_slot(frozen, slot) as slot_run:
+        try:
+            require_same_code(frozen.manifest)
+            slot_run.run()
+        except Exception as error:
+            slot_run.trace.error = f"{type(error).__name__}: {error}"
+    return Finished(
+        record_of(frozen.manifest, frozen.sha256, slot, slot_run.trace, time.monotonic() - started), slot_run.trace
+    )
+
+
+def run_slot_once(frozen: Frozen, slot: Slot, claim: str) -> Finished:
+    """For Dask, which starts a job again when its worker dies. The scheduler remembers the claim."""
+    from distributed import Event
+
+    claimed = Event(claim)  # type: ignore[no-untyped-call]
+    if claimed.is_set():  # type: ignore[no-untyped-call]
+        return interrupted(frozen, slot)
+    claimed.set()  # type: ignore[no-untyped-call]
+    return run_slot(frozen, slot)
+
+
+def interrupted(frozen: Frozen, slot: Slot) -> Finished:
+    record = Record(
+        manifest_sha256=frozen.sha256,
+        slot=slot,
+        rehearsal=frozen.manifest.rehearsal,
+        outcome="interrupted",
+        gaps=("it was started, and nothing came back",),
+    )
+    return Finished(record, Trace())
+
+
+def require_same_code(manifest: Manifest) -> None:
+    if this_code() != manifest.code:
+        detail = f"The plan was frozen with other code (Daypack {manifest.code.version}, {manifest.code.sha256[:12]})."
+        raise Refusal("manifest_changed", f"{detail} Run it with that code, or freeze it again.")
+
+
+@contextmanager
+def open_slot(frozen: Frozen, slot: Slot, script: Script | None = None) -> Iterator[SlotRun]:
+    """With `script`, or in a rehearsal, a loopback server stands in for the model and the selector."""
+    manifest = frozen.manifest
+    task, arm = manifest.tasks[slot.task], manifest.plan.arms[slot.arm]
+    with tempfile.TemporaryDirectory(prefix="slot", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder)
+        unpack(frozen.inputs, scratch / "inputs")
+        if script is None and not manifest.rehearsal:
+            yield SlotRun(manifest, task, arm, scratch)
+            return
+        family = None if manifest.plan.asks_questions else load_family(scratch / "inputs" / task.folder)
+        with playing(script or StandIn(manifest.prompts, task, family)) as url:
+            plan = manifest.plan.model_copy(update={"model": scripted_model(manifest.plan.model, url)})
+            yield SlotRun(manifest.model_copy(update={"plan": plan}), task, _scripted_arm(arm, url), scratch)
+
+
+def scripted_model(model: Model, url: str) -> Model:
+    return model.model_copy(update={"base_url": url, "key_env": None})
+
+
+def _scripted_arm(arm: PlanArm, url: str) -> PlanArm:
+    if arm.selector is None:
+        return arm
+    os.environ[_STAND_IN_KEY] = "rehearsal"
+    moved = {"url": f"{url}/{arm.pack}", "key_env": _STAND_IN_KEY}
+    return arm.model_copy(update={"selector": arm.selector.model_copy(update=moved)})

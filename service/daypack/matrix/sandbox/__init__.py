@@ -1,0 +1,1 @@
+"""Running a coding agent in a sandbox. The programs in `inside` run there."""

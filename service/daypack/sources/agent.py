@@ -1,0 +1,75 @@
+"""What Daypack must know of a coding agent to find and read its sessions, and the way to each agent's folder."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from daypack.agents import NAMES
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.formats.transcript import Transcript
+from daypack.sources.project import Project
+from daypack_selectors.refusal import Refusal
+
+if TYPE_CHECKING:
+    from daypack.sources.session import LocalSession
+
+
+class Agent(ABC):
+    """Every agent's class is loaded to recognise a file, so its methods import the rest of its folder when called."""
+
+    name: ClassVar[str]
+    """Its folder in `daypack.agents`, and its name on the command line."""
+    title: ClassVar[str]
+    variables: ClassVar[tuple[str, ...]] = ()
+    """The environment variables that move its sessions."""
+    wrappers: ClassVar[tuple[str, ...]] = ()
+    """The tags around the context that it adds to the user's messages."""
+
+    @abstractmethod
+    def home(self) -> Path:
+        """The folder of its settings."""
+
+    @abstractmethod
+    def reader_for(self, record: Record) -> type[Reader] | None:
+        """The reader of its sessions, if `record` is from one."""
+
+    @abstractmethod
+    def sessions(self, project: Project | None) -> Iterable[LocalSession]:
+        """Its sessions in this project, or in all, without those of subagents."""
+
+    def database_records(self, path: Path, session_id: str | None) -> Iterator[Any] | None:
+        """A session's records from an SQLite file. None: it keeps no database."""
+        return None
+
+    def earlier_records(self, path: Path, first_record: Any) -> Iterator[Any] | None:
+        """The records of the earlier files that this file continues. None: it links to none."""
+        return None
+
+    def read_sent_message(self, text: str, out: Transcript) -> bool:
+        """Read a user-role message as a model was sent it, if this agent knows its form. Returns whether it did."""
+        return False
+
+
+@cache
+def agent_named(name: str) -> Agent:
+    if name not in NAMES:
+        raise Refusal("invalid_request", f"There is no agent {name[:80]!r}. The agents are: {', '.join(NAMES)}.")
+    agent: Agent = import_module(f"daypack.agents.{name}").AGENT
+    return agent
+
+
+def agents() -> Iterator[Agent]:
+    return map(agent_named, NAMES)
+
+
+def moved_folders() -> dict[str, str]:
+    """The variables that are set and that move sessions, or the bookmarks to them."""
+    names = {"XDG_STATE_HOME", *(name for agent in agents() for name in agent.variables)}
+    return {name: os.environ[name] for name in sorted(names) if os.environ.get(name)}

@@ -1,0 +1,65 @@
+"""Finding sessions in the agents' folders."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+
+from daypack.sources.agent import agents
+from daypack.sources.memos import Memo
+from daypack.sources.project import Project
+from daypack.sources.session import LocalSession, Opening
+from daypack.sources.transcripts import read_file
+from daypack_selectors.history import History
+from daypack_selectors.refusal import Refusal
+
+
+class Catalog:
+    """The sessions of one project, or of all. The folders are listed once, when first needed."""
+
+    def __init__(self, project: Project | None = None) -> None:
+        self.project = project
+
+    @cached_property
+    def sessions(self) -> list[LocalSession]:
+        """Newest first, without subagents' sessions. Of several files with one id, the newest."""
+        found = [session for agent in agents() for session in agent.sessions(self.project)]
+        newest: dict[str, LocalSession] = {}
+        for session in sorted(found, key=attrgetter("modified", "path"), reverse=True):
+            newest.setdefault(session.id, session)
+        return list(newest.values())
+
+    def real(self) -> Iterator[tuple[LocalSession, Opening]]:
+        """The sessions in which somebody asked for something, newest first."""
+        return ((session, opening) for session in self.sessions if (opening := session.opening()))
+
+    def latest(self) -> LocalSession:
+        for session, _ in self.real():
+            return session
+        place = self.project.root if self.project else "this machine"
+        raise Refusal("source_not_found", f"No agent has a session for {place}. Name a session's file or id.")
+
+    def named(self, prefix: str) -> LocalSession | None:
+        """The session with this id, or the only one whose id starts so."""
+        matches = [session for session in self.sessions if prefix and session.id.startswith(prefix)]
+        matches = [session for session in matches if session.id == prefix] or matches
+        if len(matches) > 1:
+            some = ", ".join(f"{session.id} ({session.agent})" for session in matches[:5])
+            raise Refusal("ambiguous_source", f"{len(matches)} session ids start with {prefix}, such as {some}.")
+        return next(iter(matches), None)
+
+    def ancestor(self, session_id: str) -> History | None:
+        """The session with exactly this id, without its lineage. None: it is gone, or cannot be read."""
+        with suppress(Refusal):
+            if session := next((session for session in self.sessions if session.id == session_id), None):
+                return session.read()
+            if path := bookmark_of(self.project or Project(), session_id).read():
+                history = read_file(Path(path), session_id)
+                return history if session_id in history.session_ids else None
+        return None
+
+
+def bookmark_of(project: Project, session_id: str) -> Memo:
+    """Holds the path of a session that was handed to this project from elsewhere."""
+    return Memo("bookmark", project.root, session_id)

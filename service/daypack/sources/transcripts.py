@@ -1,0 +1,118 @@
+"""From a transcript's bytes to its history. The format is recognised from the content."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from daypack.sources.agent import agents
+from daypack.sources.formats.files import bytes_at, records_at
+from daypack.sources.formats.reader import MALFORMED, Reader
+from daypack.sources.formats.records import Header, Record, records_in
+from daypack.sources.formats.transcript import Transcript
+from daypack.sources.limits import check_size, too_deep
+from daypack_selectors.history import History
+from daypack_selectors.refusal import Refusal
+
+_RECORDS_TO_RECOGNISE = 1000
+
+
+def read_file(path: Path, session_id: str | None = None) -> History:
+    """Read a session file, and the earlier files that it links to. `session_id` picks one from a database."""
+    with _refusing_os_errors(path):
+        return _read(records_at(path, session_id))
+
+
+def transcript_of(path: Path, session_id: str | None = None) -> bytes:
+    """Bytes that `read_bytes` reads as `read_file` reads the path, to send the session elsewhere."""
+    with _refusing_os_errors(path):
+        return bytes_at(path, session_id)
+
+
+def read_stream(stream: IO[bytes]) -> History:
+    """Read a transcript in any text format from a binary stream, such as standard input. Opens no file."""
+    return _read(records_in(stream))
+
+
+def read_bytes(data: bytes) -> History:
+    """Read a transcript in any text format. Opens no file."""
+    check_size(len(data))
+    return read_stream(io.BytesIO(data))
+
+
+def read_messages(messages: list[Any]) -> History:
+    """Read a parsed OpenAI or Anthropic message list."""
+    return _read(iter(messages))
+
+
+@contextmanager
+def _refusing_os_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError):
+        raise Refusal("source_not_found", f"There is no file {path}.") from None
+    except IsADirectoryError:
+        raise Refusal("source_unreadable", f"{path} is a directory. Name a session file in it.") from None
+    except OSError as error:
+        raise Refusal("source_unreadable", f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _read(records: Iterator[Any]) -> History:
+    reader_type, opening = _recognise(records)
+    transcript = Transcript()
+    reader = reader_type(transcript)
+    try:
+        malformed = _feed(reader, chain(opening, records))
+        reader.finish()
+    except RecursionError:
+        raise too_deep() from None
+    history = transcript.history(reader.name)
+    [reading] = history.readings
+    if not (history.occurrences or history.received or reading.skipped) and (malformed or reading.unknown_records):
+        raise Refusal("unrecognised_format", f"The source looks like {reader.name}, but no record in it can be read.")
+    return history
+
+
+def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
+    """The reader of the first record that has one, and the records up to that one."""
+    opening = []
+    for record in islice(records, _RECORDS_TO_RECOGNISE):
+        opening.append(record)
+        if isinstance(record, dict) and (reader := _reader_for(record)):
+            return reader, opening
+    expected = f"a session of {', '.join(agent.title for agent in agents())}, or an OpenAI or Anthropic message list"
+    if all(isinstance(record, Header) for record in opening):
+        raise Refusal("unrecognised_format", f"The source is empty. Daypack reads {expected}.")
+    if not any(isinstance(record, dict) for record in opening):
+        raise Refusal(
+            "unrecognised_format", f"The source is not JSON or JSON Lines of objects. Daypack reads {expected}."
+        )
+    raise Refusal("unrecognised_format", f"The source is JSON, but not {expected}.")
+
+
+def _reader_for(record: Record) -> type[Reader] | None:
+    match record:
+        case {"role": str(), "content": _} | {"role": str(), "tool_calls": _}:
+            from daypack.sources.formats.messages import MessageList
+
+            return MessageList
+    return next(filter(None, (agent.reader_for(record) for agent in agents())), None)
+
+
+def _feed(reader: Reader, records: Iterable[Any]) -> int:
+    """Returns how many records were JSON objects of the wrong shape."""
+    transcript, malformed = reader.out, 0
+    for record in records:
+        if not isinstance(record, dict):
+            transcript.unreadable += 1
+            continue
+        if not isinstance(record, Header):
+            transcript.begin(transcript.number + 1)
+        try:
+            reader.take(record)
+        except MALFORMED:
+            malformed += 1
+    transcript.unreadable += malformed
+    return malformed

@@ -1,0 +1,1 @@
+"""Re-checking a run from its folder alone."""

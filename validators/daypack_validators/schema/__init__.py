@@ -1,0 +1,1 @@
+"""The stored formats of plans and runs, and a run's folder."""

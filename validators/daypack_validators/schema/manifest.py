@@ -1,0 +1,80 @@
+"""Everything that is fixed before a run. It holds no time and no path, so a plan always freezes to the same bytes."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from daypack_validators.schema.plan import Plan, Purpose
+
+
+class Slot(BaseModel, frozen=True):
+    id: str = Field(pattern=r"^\w[\w-]*\.[\w-]+\.\d+$", max_length=200)
+    """`TASK.ARM.REPETITION`, which also names its folder."""
+    task: str
+    arm: str
+    repetition: int
+
+
+class Task(BaseModel, frozen=True):
+    """A profile of a coding family, or a question."""
+
+    folder: str
+    """Its family or question set among the frozen inputs."""
+    name: str
+    """The profile, or the question's id."""
+    group: str
+    """The profile, or the kind of question: what results are broken down by."""
+    cluster: str
+    """What makes results alike: the task itself, or a question's session."""
+    version: int
+    split: str | None = None
+    prompt: str
+    evidence: tuple[str, ...] = ()
+    """Quotes from the history that the task depends on."""
+    stale: tuple[str, ...] = ()
+    """Quotes that were later corrected."""
+    workspace_sha256: str | None = None
+    reference: str | None = None
+    """The right answer to a question."""
+    refs: tuple[str, ...] = ()
+    """The occurrences before a question's cut."""
+    after_cut: tuple[str, ...] = ()
+    """Quotes that no request may hold."""
+
+    def withheld_from(self, purpose: Purpose) -> tuple[str, ...]:
+        """A writer of a summary or notes must not learn the task either."""
+        return (*self.after_cut, self.prompt) if purpose in ("summary", "notes") else self.after_cut
+
+
+class Prompts(BaseModel, frozen=True):
+    """The driver's own words to the models."""
+
+    one_request: str
+    answer: str
+    answer_now: str
+    go_on: str
+    summary: str
+    notes: str
+    resume: str
+    review: str
+    citation: str
+
+
+class Code(BaseModel, frozen=True):
+    version: str
+    sha256: str
+    """Of the source files of all three packages."""
+
+
+class Manifest(BaseModel, frozen=True):
+    version: Literal[1] = 1
+    rehearsal: bool
+    """The models and selectors are scripts, so the results say nothing about any arm."""
+    plan: Plan
+    code: Code
+    prompts: Prompts
+    tasks: dict[str, Task]
+    inputs: dict[str, str]
+    """The SHA-256 of each file in the archive of fixtures."""
+    slots: tuple[Slot, ...]
+    """In run order."""

@@ -1,0 +1,133 @@
+"""The parts of the chat-completions protocol that the gate and the audit both read."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from daypack_validators.schema.plan import Model
+
+Delivery = Literal["string", "text_array"]
+
+
+class Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class Message(BaseModel):
+    role: str
+    content: str | list[Part] | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
+
+
+class _Function(BaseModel):
+    name: str
+
+
+class _Tool(BaseModel):
+    function: _Function
+
+
+class _Sampling(BaseModel):
+    temperature: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = None
+    max_completion_tokens: int | None = None
+    top_p: float | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    n: int | None = None
+
+
+class Request(_Sampling):
+    model: str
+    messages: list[Message]
+    tools: list[_Tool] = []
+    stream: bool = False
+    stream_options: dict[str, JsonValue] = {}
+
+    @classmethod
+    def parse(cls, body: str | bytes) -> "Request | None":
+        try:
+            return cls.model_validate_json(body)
+        except ValidationError:
+            return None
+
+    @property
+    def functions(self) -> set[str]:
+        return {tool.function.name for tool in self.tools}
+
+    def follows(self, model: Model) -> bool:
+        """It asks `model` for one streamed reply, with its usage, under the planned settings."""
+        sampling = self.model_dump(include=set(_Sampling.model_fields), exclude_none=True)
+        metered = self.stream and self.stream_options.get("include_usage") is True
+        return self.model == model.name and sampling == model.sampling and metered
+
+    def delivery(self, opening: str) -> Delivery | None:
+        """How a user message carries `opening`, unbroken. None: none does."""
+        for message in self.messages:
+            if message.role != "user" or opening not in message.text:
+                continue
+            if isinstance(message.content, str):
+                return "string"
+            if [part.type for part in message.content or []] == ["text"]:
+                return "text_array"
+        return None
+
+    def holds(self, quote: str) -> bool:
+        """As it is, or as a tool's JSON result would spell it."""
+        spellings = (quote, json.dumps(quote, ensure_ascii=False)[1:-1])
+        return any(spelling in message.text for message in self.messages for spelling in spellings)
+
+
+class ToolCall(BaseModel):
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+class Reply(BaseModel):
+    """A streamed reply, put together."""
+
+    model: str | None = None
+    text: str = ""
+    tool_calls: list[ToolCall] = []
+    finish_reason: str | None = None
+    """None: the stream broke off."""
+    usage: dict[str, JsonValue] | None = None
+    """Exactly as the provider reported it."""
+    error: str | None = None
+
+
+class ChatUsage(BaseModel, frozen=True):
+    """None: not reported."""
+
+    input_tokens: int | None = None
+    """Cache reads and writes included."""
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+    @classmethod
+    def of(cls, reply: Reply) -> "ChatUsage":
+        def count(*paths: str) -> int | None:
+            return next((found for path in paths for found in _count_at(reply.usage, path)), None)
+
+        return cls(
+            input_tokens=count("prompt_tokens"),
+            output_tokens=count("completion_tokens"),
+            cache_read_tokens=count("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens"),
+            cache_write_tokens=count("prompt_tokens_details.cache_write_tokens"),
+        )
+
+
+def _count_at(value: JsonValue, path: str) -> Iterator[int]:
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    if type(value) is int and value >= 0:
+        yield value
