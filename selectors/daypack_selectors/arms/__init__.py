@@ -8,6 +8,7 @@ from daypack_selectors.refusal import Refusal
 ARMS = {
     "auto": "auto:Auto",
     "recent": "recent:Recent",
+    "dialogue": "dialogue:Dialogue",
     "keyword": "keyword:Keyword",
     "overlap": "overlap:Overlap",
     "summary": "summary:Summary",
