@@ -2,58 +2,42 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from daypack_selectors.envelope import Pointer
 from daypack_selectors.history import History, sizes
 from daypack_selectors.outcomes import Omission
-from daypack_selectors.ranking import Ranking
-from daypack_selectors.room import Room
+from daypack_selectors.ranking import Candidate, Ranking
+from daypack_selectors.room import Citation, Room
 
+GAP_BYTES = 60
+"""Set aside for each gap that is to be marked."""
+_LEAST_GAP = 20
 _LONGEST_HEADER = 100
 
 
 @dataclass
 class Fit:
     taken: set[int] = field(default_factory=set)
+    """Delivered whole."""
     pointers: dict[int, Pointer] = field(default_factory=dict)
     omitted: dict[int, Omission] = field(default_factory=dict)
     """Every position that was not taken."""
+    stopped: str = ""
+    """The notice's sentence on when and where the session stopped."""
 
 
 def fit(history: History, ranking: Ranking, room: Room) -> Fit:
-    result = Fit()
-    barred = _barred(history, ranking)
-    left = room.bytes
+    fitter = _Fitter(history, ranking, room)
     for position in ranking.pointers:
-        ref, kind = history.occurrences[position][:2]
-        pointer = Pointer(ref, kind, history.derived(sizes)[position])
-        if position not in barred and room.layout.pointer_bytes(pointer) <= left:
-            result.pointers[position] = pointer
-            left -= room.layout.pointer_bytes(pointer)
-
-    limits = [limit for limit in (room.max_items, ranking.max_items) if limit is not None]
-    max_items = min(limits, default=len(history.occurrences))
-    requires = {candidate.position: candidate.requires for candidate in ranking.candidates if candidate.requires}
-    passed_over: dict[int, Omission] = {}
-    for candidate in ranking.candidates:
-        position = candidate.position
-        if position in result.taken or position in barred:
-            continue
-        if not ranking.unbounded and not room.fits(position, left):
-            passed_over[position] = "budget"
-            continue
-        group = {p for p in with_requirements(position, requires) - result.taken if barred.get(p) != "held"}
-        cost = 0 if ranking.unbounded else room.group_cost(group, left)
-        if len(result.taken) + len(group) > max_items:
-            passed_over[position] = "item_limit"
-        elif cost is None or not group.isdisjoint(barred):
-            passed_over[position] = "requirement"
-        else:
-            result.taken |= group
-            left -= cost
-
-    result.pointers = {p: pointer for p, pointer in result.pointers.items() if p not in result.taken}
-    result.omitted = _omissions(history, {**ranking.excluded, **passed_over, **barred}, ranking.rest, room)
+        fitter.offer(Candidate(position, "", citation=Citation()))
+    passed_over = {c.position: omission for c in ranking.candidates if (omission := fitter.offer(c))}
+    fitter.mark_gaps()
+    result = fitter.result
+    for position in result.pointers:
+        passed_over.setdefault(position, ranking.excluded.get(position, "budget"))
+    passed_over |= dict.fromkeys(history.pin_positions(), "budget")
+    result.omitted = _omissions(history, {**ranking.excluded, **passed_over, **fitter.barred}, ranking.rest, room)
     for position in result.taken:
         del result.omitted[position]
     return result
@@ -68,6 +52,85 @@ def with_requirements(position: int, requires: Mapping[int, tuple[int, ...]]) ->
     return group
 
 
+class _Fitter:
+    def __init__(self, history: History, ranking: Ranking, room: Room) -> None:
+        self._count, self._ranking, self._room = len(history.occurrences), ranking, room
+        self.result = Fit(taken=set(room.pins))
+        self.barred = _barred(history, ranking)
+        self._left = room.bytes - ranking.gaps * GAP_BYTES
+        if ranking.stopped and len((stopped := room.stopped(ranking.stopped)).encode()) <= self._left:
+            self.result.stopped = stopped
+            self._left -= len(stopped.encode())
+        own_limit = self._count if ranking.max_items is None else ranking.max_items + len(room.pins)
+        self._max_items = min(own_limit, room.max_items or self._count)
+        self._requires = {c.position: c.requires for c in ranking.candidates if c.requires}
+        self._first_forms = {c.position: c.citation for c in reversed(ranking.candidates)}
+
+    def offer(self, candidate: Candidate) -> Omission | None:
+        """Add the candidate and what it requires, or say why not."""
+        position, citation, result = candidate.position, candidate.citation, self.result
+        if position in result.taken or position in self.barred:
+            return None
+        if citation is None and not self._fits(position):
+            return "budget"
+        group = {position: None if citation is None else self._room.pointer(position, citation)}
+        # A bare pointer says nothing that could mislead, so it needs no company.
+        if position in self._requires and (citation is None or self._quotes(group[position])):
+            required = with_requirements(position, self._requires) - result.taken - {position}
+            group |= {p: self._as_required(p) for p in required if self.barred.get(p) != "held"}
+        whole = [member for member, pointer in group.items() if pointer is None]
+        if len(result.taken) + len(whole) > self._max_items:
+            return "item_limit"
+        if not self.barred.keys().isdisjoint(group) or not all(map(self._fits, whole)):
+            return "requirement"
+        cost = sum(self._cost(member, pointer) - self._paid(member) for member, pointer in group.items())
+        if cost > self._left and not self._ranking.unbounded:
+            return "requirement" if len(group) > 1 else "budget"
+        self._left -= cost
+        result.taken.update(whole)
+        for member, pointer in group.items():
+            if pointer is None:
+                result.pointers.pop(member, None)
+            else:
+                result.pointers[member] = pointer
+        return None
+
+    def mark_gaps(self) -> None:
+        """Point to the first occurrence of each of the longest runs that are left out."""
+        if not self._ranking.gaps:
+            return
+        self._left += self._ranking.gaps * GAP_BYTES
+        shown = sorted({-1, *self.result.taken, *self.result.pointers, self._count})
+        runs = sorted(((end - start - 1, start + 1) for start, end in pairwise(shown)), reverse=True)
+        for length, start in runs[: self._ranking.gaps]:
+            first = next((p for p in range(start, start + length - _LEAST_GAP + 1) if p not in self.barred), None)
+            if first is not None:
+                pointer = self._room.pointer(first, Citation())._replace(gap=start + length - first - 1)
+                if self._cost(first, pointer) <= self._left:
+                    self._left -= self._cost(first, pointer)
+                    self.result.pointers[first] = pointer
+
+    def _as_required(self, position: int) -> Pointer | None:
+        """An excerpt meets a requirement, if that is how the arm first asks for the occurrence."""
+        pointer, citation = self.result.pointers.get(position), self._first_forms.get(position)
+        if citation is not None and not self._quotes(pointer):
+            pointer = self._room.pointer(position, citation)
+        return pointer if self._quotes(pointer) else None
+
+    def _fits(self, position: int) -> bool:
+        return self._ranking.unbounded or self._room.fits(position, self._left + self._paid(position))
+
+    def _cost(self, position: int, pointer: Pointer | None) -> int:
+        return self._room.cost(position) if pointer is None else self._room.layout.pointer_bytes(pointer)
+
+    def _paid(self, position: int) -> int:
+        return self._cost(position, self.result.pointers[position]) if position in self.result.pointers else 0
+
+    @staticmethod
+    def _quotes(pointer: Pointer | None) -> bool:
+        return pointer is not None and bool(pointer.excerpts)
+
+
 def _barred(history: History, ranking: Ranking) -> dict[int, Omission]:
     if ranking.unbounded:
         return {}
@@ -80,10 +143,10 @@ def _barred(history: History, ranking: Ranking) -> dict[int, Omission]:
 
 def _omissions(history: History, known: dict[int, Omission], rest: Omission, room: Room) -> dict[int, Omission]:
     omitted = dict.fromkeys(range(len(history.occurrences)), rest) | known
-    least_large = room.bytes - _LONGEST_HEADER
+    empty = room.bytes + sum(map(room.cost, room.pins))
     for position, size in enumerate(history.derived(sizes)):
-        if size > least_large and omitted[position] == "budget":
+        if size > empty - _LONGEST_HEADER and omitted[position] == "budget":
             header = room.layout.header_bytes(history.occurrences[position])
-            if size + header > room.bytes:
+            if size + header > empty:
                 omitted[position] = "too_large"
     return omitted

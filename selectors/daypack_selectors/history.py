@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from daypack_selectors.envelope import Envelope
@@ -47,7 +48,10 @@ class History:
     """Called with what was selected; raises a refusal if the source no longer vouches for it."""
     origins: Mapping[str, Origin] = field(default_factory=dict, repr=False)
     """By ref. A ref that is absent has no known origin."""
+    pinned: Collection[str] = ()
+    """Refs, of the form `pin-ID`, of the user's pinned rules. They are delivered first, whatever the arm."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _by_text: dict[object, dict[str, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """`build(self, *arguments)`, computed once, so that packing a loaded history again is quick."""
@@ -57,8 +61,21 @@ class History:
         value: T = self._derived[key]
         return value
 
+    def by_text(self, build: Callable[[str], T]) -> dict[str, T]:
+        """A place to keep what `build` makes of this history's texts. A longer history can inherit it."""
+        return self._by_text.setdefault(build, {})
+
+    def inherit(self, earlier: History) -> None:
+        """Share what was worked out from the texts of `earlier`. That changes no result, whatever either holds."""
+        self._by_text.update(earlier._by_text)
+
     def origin(self, position: int) -> Origin:
         return self.origins.get(self.occurrences[position].ref) or Origin()
+
+    def pin_positions(self) -> list[int]:
+        """Of the pins that the receiving agent does not hold."""
+        wanted = set(self.pinned) - self.held
+        return list(islice((p for p, item in enumerate(self.occurrences) if item.ref in wanted), len(wanted)))
 
     def without(self, refs: Collection[str]) -> History:
         kept = [occurrence for occurrence in self.occurrences if occurrence.ref not in refs]

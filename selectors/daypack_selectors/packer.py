@@ -1,6 +1,7 @@
 """The one way from a history to an envelope."""
 
 from daypack_selectors.arms import arm_named
+from daypack_selectors.envelope import Tools
 from daypack_selectors.fitting import fit
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
@@ -24,13 +25,21 @@ def select(
     max_items: int | None = None,
     mask: bool = True,
     fallback: str | None = None,
+    whole: bool = False,
+    tools: Tools = "both",
     configured: Arm | None = None,
 ) -> Selection:
-    """As `pack`, but the receipt is built only on request. `configured` is the named arm, set up by the caller."""
+    """As `pack`, but the receipt is built only on request.
+
+    `tools` are the ways to read more that the notice may name. `configured` is the named arm, set up by the caller.
+    """
     task, attempt = task or "", Attempt(history, arm, budget, Ledger(history.prefetch))
     try:
         first, second = configured or arm_named(arm), arm_named(fallback) if fallback else None
-        room = _room(history, task, budget, max_items, mask, exempt=arm == "full")
+        _check_limits(task, budget, max_items)
+        room = Room(history, budget, max_items=max_items, mask=mask, whole=whole, tools=tools)
+        if budget <= (frame := room.layout.frame_bytes()) and arm != "full":
+            raise Refusal("budget_too_small", f"A budget of {budget} bytes is too small: the frame takes {frame}.")
         try:
             ranking = first.rank(history, task, room, attempt.ledger)
         except Refusal as refusal:
@@ -39,8 +48,9 @@ def select(
             attempt = attempt._replace(fallback=fallback, first_refusal=refusal)
             ranking = second.rank(history, task, room, attempt.ledger)
         fitted = fit(history, ranking, room)
-        if history.verify and fitted.taken:
-            history.verify([history.occurrences[position] for position in sorted(fitted.taken)], attempt.ledger)
+        quoted = fitted.taken | {position for position, pointer in fitted.pointers.items() if pointer.excerpts}
+        if history.verify and quoted:
+            history.verify([history.occurrences[position] for position in sorted(quoted)], attempt.ledger)
     except Refusal as refusal:
         count = len(history.occurrences)
         refusal.receipt = attempt.receipt(outcome="refused", omitted={"refused": count} if count else {})
@@ -48,15 +58,10 @@ def select(
     return written(attempt, ranking, fitted, room)
 
 
-def _room(history: History, task: str, budget: int, max_items: int | None, mask: bool, exempt: bool) -> Room:
+def _check_limits(task: str, budget: int, max_items: int | None) -> None:
     if budget > MAX_BUDGET:
         raise Refusal("too_large", f"The budget is {budget:,} bytes; the limit is {MAX_BUDGET:,}.")
     if len(task) > MAX_TASK_CHARACTERS:
         raise Refusal("too_large", f"The task has {len(task):,} characters; the limit is {MAX_TASK_CHARACTERS:,}.")
     if max_items is not None and max_items < 1:
         raise Refusal("invalid_request", f"The item limit is {max_items}; it must be at least 1.")
-    room = Room(history, budget, max_items=max_items, mask=mask)
-    if room.bytes <= 0 and not exempt:
-        frame = room.layout.frame_bytes()
-        raise Refusal("budget_too_small", f"A budget of {budget} bytes is too small: the frame takes {frame}.")
-    return room

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple, Protocol
 
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
+from daypack_selectors.occurrence import Origin
 from daypack_selectors.outcomes import Omission
-from daypack_selectors.room import Room
+from daypack_selectors.room import Citation, Room
 
 
 class Candidate(NamedTuple):
@@ -19,6 +20,10 @@ class Candidate(NamedTuple):
     """Delivered only together with these, and with what they require: a rule with its correction."""
     core: bool = False
     """A rule, a correction or the current state: not for an external selector to overrule."""
+    citation: Citation | None = None
+    """Point to it, and do not deliver it whole. A later candidate for the same position replaces it if that fits."""
+    essential: bool = False
+    """The last request or one of the last actions: the least that any envelope should hold."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Ranking:
     """Exempt from the budget, and reasoning is delivered too."""
     verdict: Literal["no_history", "insufficient"] | None = None
     """A selector's reason for wanting nothing."""
+    stopped: Origin | None = None
+    """When and where the session stopped, for the notice."""
+    gaps: int = 0
+    """How many of the longest runs of omitted occurrences to mark."""
+    excerpts_suffice: bool = False
+    """Write an envelope even if it holds only excerpts. Otherwise nothing selected means zero bytes."""
 
 
 class Arm(Protocol):

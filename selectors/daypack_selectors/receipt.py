@@ -47,7 +47,9 @@ class Receipt(BaseModel, frozen=True):
     selected: list[str] = []
     omitted: dict[Omission, int] = {}
     pointed_to: list[str] = []
-    """Omitted occurrences that the envelope names, so that they can be read by ref."""
+    """Omitted occurrences that the envelope names, so that they can be read by ref. It may quote parts of them."""
+    pins_left_out: list[str] = []
+    """Pinned rules that did not fit."""
     masked: int = 0
     """Credentials masked in the envelope."""
     replaced: int = 0

@@ -32,10 +32,12 @@ def pack(
     max_items: int | None = None,
     mask: bool = True,
     fallback: str | None = None,
+    whole: bool = False,
 ) -> Result:
     """Pack whole occurrences of `history` for `task` into at most `budget` bytes of UTF-8.
 
+    An arm may also quote marked excerpts of other occurrences, unless `whole` is set.
     Raises `Refusal`. Only if `fallback` names an arm does that arm pack when the first one refuses.
     """
-    selection = select(history, task, arm, budget, max_items=max_items, mask=mask, fallback=fallback)
+    selection = select(history, task, arm, budget, max_items=max_items, mask=mask, fallback=fallback, whole=whole)
     return Result(selection.envelope, selection.receipt(), selection.ranking, selection.fit)

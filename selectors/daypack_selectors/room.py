@@ -1,25 +1,57 @@
 """What an envelope has room for, and what each occurrence would cost."""
 
 from collections.abc import Collection
+from datetime import UTC
+from typing import NamedTuple
 
-from daypack_selectors.envelope import Layout
-from daypack_selectors.history import History
+from daypack_selectors.envelope import About, Layout, Pointer, Tools
+from daypack_selectors.history import History, sizes
 from daypack_selectors.masking import Outgoing, outgoing
-from daypack_selectors.occurrence import Occurrence
+from daypack_selectors.occurrence import Occurrence, Origin
+
+_LONGEST_PLACE = 120
+
+
+class Citation(NamedTuple):
+    """How an arm wants an occurrence pointed to."""
+
+    excerpts: tuple[str, ...] = ()
+    """Parts of its text, in order. One that masking has cut into is dropped, unless cut from `Room.outgoing`."""
+    about: About | None = None
+    dated: bool = False
 
 
 class Room:
     """Occurrences are named by their position in the history."""
 
-    def __init__(self, history: History, budget: int, *, max_items: int | None = None, mask: bool = True):
-        self.layout = Layout.of(history.session_ids, budget)
+    def __init__(
+        self,
+        history: History,
+        budget: int,
+        *,
+        max_items: int | None = None,
+        mask: bool = True,
+        whole: bool = False,
+        tools: Tools = "both",
+    ):
+        self.layout = Layout.of(history.session_ids, budget, tools, pins=bool(history.pinned))
         self.bytes = budget - self.layout.frame_bytes()
-        """What the budget leaves for occurrences and their headers."""
+        """What the frame and the pins leave for occurrences and their headers."""
         self.max_items = max_items
+        """Pins count towards it."""
+        self.whole = whole
+        """No excerpts are given."""
+        self.pins: list[int] = []
+        """The pins that fit."""
+        self._history = history
         self._occurrences = history.occurrences
         self._mask = mask
         self._prepared = history.derived(_prepared_texts)
         self._failed_calls = history.derived(_failed_calls)
+        for position in history.pin_positions():
+            if len(self.pins) != max_items and self.fits(position, self.bytes):
+                self.pins.append(position)
+                self.bytes -= self.cost(position)
 
     def outgoing(self, position: int) -> Outgoing:
         key = (position, self._mask)
@@ -28,12 +60,36 @@ class Room:
         return self._prepared[key]
 
     def delivered(self, position: int) -> Occurrence:
-        """A call that failed is marked so: without its result, it would pass for one that worked."""
-        ref, kind, _, _, call_id, failed, _ = self._occurrences[position]
-        failed = kind == "tool_call" and (failed or call_id in self._failed_calls)
-        return Occurrence(ref, kind, self.outgoing(position).text, failed=failed)
+        ref, kind = self._occurrences[position][:2]
+        return Occurrence(ref, kind, self.outgoing(position).text, failed=self._is_failed_call(position))
 
-    def cost(self, position: int) -> int:
+    def pointer(self, position: int, citation: Citation) -> Pointer:
+        ref, kind = self._occurrences[position][:2]
+        time = self._history.origin(position).time if citation.dated else None
+        excerpts = () if self.whole else (self._excerpt(position, text) for text in citation.excerpts)
+        return Pointer(
+            ref,
+            kind,
+            self._history.derived(sizes)[position],
+            failed=self._is_failed_call(position),
+            about=citation.about,
+            date=time.date().isoformat() if time else None,
+            excerpts=tuple(filter(None, excerpts)),
+        )
+
+    def stopped(self, origin: Origin) -> str:
+        """The notice's sentence on when and where the session stopped."""
+        parts = [f"{origin.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"] if origin.time else []
+        for words, place in (("on branch", origin.branch), ("in", origin.directory)):
+            # A place comes from the source, so one that could end its quotation or the line is not named.
+            if place and len(place) <= _LONGEST_PLACE and place.isprintable() and "`" not in place:
+                parts.append(f"{words} `{outgoing(place, mask=self._mask).text}`")
+        return f" Stopped {' '.join(parts)}." if parts else ""
+
+    def cost(self, position: int, citation: Citation | None = None) -> int:
+        """Of the whole occurrence, or of a pointer to it."""
+        if citation is not None:
+            return self.layout.pointer_bytes(self.pointer(position, citation))
         delivered = self.delivered(position)
         return self.layout.header_bytes(delivered) + len(delivered.text.encode())
 
@@ -42,11 +98,23 @@ class Room:
         return len(self._occurrences[position].text) < within and self.cost(position) <= within
 
     def group_cost(self, group: Collection[int], within: int) -> int | None:
-        """What these occurrences cost together. None: more than `within`."""
+        """What these whole occurrences cost together. None: more than `within`."""
         if not all(self.fits(member, within) for member in group):
             return None
         cost = sum(map(self.cost, group))
         return cost if cost <= within else None
+
+    def _excerpt(self, position: int, text: str) -> str:
+        """Only what the masked occurrence holds may leave, so no cut can hide a credential from masking."""
+        masked = self.outgoing(position).text
+        if text not in masked:
+            text = outgoing(text, mask=self._mask).text
+        return text if text in masked else ""
+
+    def _is_failed_call(self, position: int) -> bool:
+        """A call that failed is marked so: without its result, it would pass for one that worked."""
+        _, kind, _, _, call_id, failed, _ = self._occurrences[position]
+        return kind == "tool_call" and (failed or call_id in self._failed_calls)
 
 
 def _prepared_texts(_: History) -> dict[tuple[int, bool], Outgoing]:

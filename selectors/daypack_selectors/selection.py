@@ -6,11 +6,11 @@ import hashlib
 from collections import Counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from daypack_selectors.envelope import Layout
+from daypack_selectors.envelope import Layout, Pointer
 from daypack_selectors.fitting import Fit
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.masking import outgoing
+from daypack_selectors.masking import MASK, Outgoing, outgoing
 from daypack_selectors.outcomes import Outcome
 from daypack_selectors.ranking import Ranking
 from daypack_selectors.refusal import Refusal
@@ -62,6 +62,7 @@ class Selection(NamedTuple):
     outcome: Outcome
     selected: list[str]
     pointed_to: list[str]
+    pins_left_out: list[str]
     history_bytes: int
     masked: int
     replaced: int
@@ -77,6 +78,7 @@ class Selection(NamedTuple):
             selected=self.selected,
             omitted=dict(sorted(Counter(self.fit.omitted.values()).items())),
             pointed_to=self.pointed_to,
+            pins_left_out=self.pins_left_out,
             masked=self.masked,
             replaced=self.replaced,
         )
@@ -87,21 +89,31 @@ class Selection(NamedTuple):
 
 def written(attempt: Attempt, ranking: Ranking, fitted: Fit, room: Room) -> Selection:
     """The envelope that holds what fitted."""
-    texts = {position: room.outgoing(position) for position in sorted(fitted.taken)}
-    delivered = {position: room.delivered(position) for position in texts}
-    history_bytes = sum(len(text.text.encode()) for text in texts.values())
-    pointers = dict(sorted(fitted.pointers.items())) if delivered else {}
-    layout = Layout.of(attempt.history.session_ids, history_bytes) if ranking.unbounded else room.layout
+    history = attempt.history
+    delivered = {position: room.delivered(position) for position in sorted(fitted.taken)}
+    excerpts = {p: _quoted(pointer, room.outgoing(p)) for p, pointer in fitted.pointers.items() if pointer.excerpts}
+    is_written = bool(delivered or (excerpts and ranking.excerpts_suffice))
+    pointers = dict(sorted(fitted.pointers.items())) if is_written else {}
+    texts = [*map(room.outgoing, delivered), *excerpts.values()] if is_written else []
+    history_bytes = sum(len(text.text.encode()) for text in texts)
+    width = Layout.of((), history_bytes).width if ranking.unbounded else room.layout.width
     entries = [entry for _, entry in sorted((delivered | pointers).items())]
     return Selection(
         attempt,
         ranking,
         fitted,
-        envelope=layout.render(entries) if entries else "",
-        outcome="selected" if delivered else ranking.verdict or "empty",
+        envelope=room.layout._replace(width=width).render(entries, fitted.stopped) if is_written else "",
+        outcome="selected" if is_written else ranking.verdict or "empty",
         selected=[occurrence.ref for occurrence in delivered.values()],
         pointed_to=[pointer.ref for pointer in pointers.values()],
+        pins_left_out=[history.occurrences[p].ref for p in history.pin_positions() if p not in delivered],
         history_bytes=history_bytes,
-        masked=sum(text.masked for text in texts.values()),
-        replaced=sum(text.replaced for text in texts.values()),
+        masked=sum(text.masked for text in texts),
+        replaced=sum(text.replaced for text in texts),
     )
+
+
+def _quoted(pointer: Pointer, whole: Outgoing) -> Outgoing:
+    """The excerpts' text, and how many of the changes to the whole occurrence lie in it."""
+    text = "".join(pointer.excerpts)
+    return Outgoing(text, min(whole.masked, text.count(MASK)), min(whole.replaced, text.count("\ufffd")))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from daypack import History, Occurrence, load, pack
-from daypack_selectors.envelope import parse
+from daypack_selectors.envelope_parser import parse
 from tests.support import DEMO, history_of
 
 SUBJECTS = ["parser", "cache", "router", "logger", "billing", "search", "export", "queue", "theme", "upload", "report"]

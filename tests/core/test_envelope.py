@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from daypack import History, Refusal, pack
-from daypack_selectors.envelope import cut_out, parse
+from daypack_selectors.envelope_parser import cut_out, parse
 from tests.support import history_of
 
 SESSION = "0198c2f4-7d1e-4b6a-9c3f-5e8d2a1b4c70"
@@ -20,7 +20,7 @@ def test_a_version_1_envelope_still_parses():
     parsed = parse(VERSION_1)
     assert parsed.session_ids == (SESSION,)
     assert [item[:3] for item in parsed.occurrences] == [("1", "user", "No tabs.\nEver."), ("3", "assistant", "Done.")]
-    assert [tuple(pointer) for pointer in parsed.pointers] == [("2", "tool_result", 9000)]
+    assert [pointer[:3] for pointer in parsed.pointers] == [("2", "tool_result", 9000)]
     assert parsed.intact
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daypack import Refusal, pack
-from daypack_selectors.envelope import cut_out, parse
+from daypack_selectors.envelope_parser import cut_out, parse
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.masking import outgoing
 from daypack_selectors.packer import select

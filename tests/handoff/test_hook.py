@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from daypack_selectors.envelope import parse
+from daypack_selectors.envelope_parser import parse
 from tests.handoff.sessions import RULE, append, claude_records, codex_records, envelope_of, new_id, write_session
 
 

@@ -6,7 +6,7 @@ import pytest
 from daypack import Refusal, load, pack
 from daypack.sources.lineage import join
 from daypack.sources.transcripts import read_bytes
-from daypack_selectors.envelope import parse
+from daypack_selectors.envelope_parser import parse
 from tests.handoff.sessions import AGENTS, RULE, append, codex_records, envelope_of, write_session
 from tests.support import history_of
 

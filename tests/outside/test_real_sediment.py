@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from daypack import load, pack
-from daypack_selectors.envelope import parse
+from daypack_selectors.envelope_parser import parse
 from tests.outside.real_sediment import RealSediment
 from tests.outside.support import ledger_bytes, refusal_of, wiretap
 from tests.postgres import running_postgres

@@ -16,7 +16,7 @@ from daypack.http_schema import Packed, StoredReceipt
 from daypack.store import replays
 from daypack.store.database import Database
 from daypack.store.replays import Answer, ReplayKey
-from daypack_selectors.envelope import parse
+from daypack_selectors.envelope_parser import parse
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.receipt import Receipt, with_ledger
 from daypack_selectors.refusal import Refusal

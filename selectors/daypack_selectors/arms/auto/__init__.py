@@ -51,6 +51,7 @@ class Auto:
                 total.get(position),
                 tuple(sorted(analysis.group(position) - {position})),
                 core=position in core,
+                essential=position in state and state[position].why == "the last request",
             )
             for position in dict.fromkeys((*choice.chosen, *passed_over, *unweighed))
         ]

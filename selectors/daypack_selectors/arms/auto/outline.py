@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from daypack_selectors.arms.auto.cues import tells_of_trouble
-from daypack_selectors.envelope import holds_envelope
+from daypack_selectors.envelope_parser import holds_envelope
 from daypack_selectors.history import History
 from daypack_selectors.occurrence import Kind
 from daypack_selectors.outcomes import Omission
@@ -71,7 +71,7 @@ def _walk_back(history: History, outline: Outline) -> None:
     source, steps, distance, reply, turn_over = "", 0, 0, -1, True
     for position in reversed(range(len(occurrences))):
         ref, kind, text = occurrences[position][:3]
-        if kind == "reasoning":
+        if kind == "reasoning" or ref in history.pinned:
             continue
         # Sessions that are packed side by side each have a present of their own.
         if several and ref.partition(":")[0] != source:

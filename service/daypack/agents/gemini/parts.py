@@ -7,7 +7,7 @@ from daypack.sources.formats.blocks import blocks_of
 from daypack.sources.formats.records import Record, parse_or_keep
 from daypack.sources.formats.tags import Tags, inside, unwrapped
 from daypack.sources.formats.transcript import Transcript
-from daypack_selectors.envelope import cut_out
+from daypack_selectors.envelope_parser import cut_out
 
 _INJECTED = Tags("session_context", "hook_context")
 _NOTICE = re.compile(

@@ -9,7 +9,8 @@ from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from daypack.sources.formats.tags import Tags
-from daypack_selectors.envelope import Envelope, cut_out
+from daypack_selectors.envelope import Envelope
+from daypack_selectors.envelope_parser import cut_out
 from daypack_selectors.history import History, SourceReport
 from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Kind, Occurrence, Origin
