@@ -13,6 +13,8 @@ from daypack_selectors.occurrence import Kind, Occurrence
 
 SESSION_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 CHECKSUM_DIGITS = 8
+CARRY_ON = "Carry on from where the earlier session stopped."
+"""The prompt that goes with an envelope when the user gives none. It is no request of theirs."""
 ELISION = "\n[…]\n"
 """Stands between two excerpts of one occurrence."""
 
