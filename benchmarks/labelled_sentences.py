@@ -1,0 +1,93 @@
+"""The sentences that the sentence model is fitted on: those of the benchmarks' sessions, and written ones."""
+
+import csv
+import json
+import random
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import daypack
+from daypack_selectors.sentences.typed import typed_sentences
+
+FILLINGS = 5
+"""Sentences made from each written frame."""
+
+
+class Example(NamedTuple):
+    text: str
+    label: str
+    """standing, instruction, retraction or plain."""
+    owner: str
+    """Who owns the repository. A fit leaves out all of an owner's, since the same people write in them."""
+    source: str
+
+
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)
+
+
+def states(sentence: str, quotes: list[str]) -> bool:
+    """Whether the sentence holds one of the quotes (given as `letters`), or is the greater part of one."""
+    own = letters(sentence)
+    return any(quote in own or (own in quote and 2 * len(own) > len(quote)) for quote in quotes)
+
+
+def json_lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def owners(benchmark: Path) -> dict[str, str]:
+    """By session, or by project."""
+    rows = csv.reader((benchmark / "SOURCES.tsv").read_text().splitlines(), delimiter="\t")
+    return {row[0].split("/")[0]: row[1].split("/")[0] for row in rows}
+
+
+def examples(shared: Path) -> list[Example]:
+    return [
+        *_projects(shared / "projects"),
+        *_cases(shared / "resumption"),
+        *_cases(shared / "interruptions"),
+        *_written(),
+    ]
+
+
+def _projects(benchmark: Path) -> Iterator[Example]:
+    for project in json_lines(benchmark / "labels.jsonl"):
+        quotes = {
+            "standing": [quote for rule in project["rules"] for quote in rule["any_of"]]
+            + [q for start in project["starts"] for n in start["needs"] if n["kind"] == "rule" for q in n["any_of"]],
+            "retraction": [quote for rule in project["rules"] for quote in rule["retired_by"]],
+            "instruction": project["one_offs"],
+        }
+        files = sorted((benchmark / project["id"]).glob("*.jsonl"))
+        yield from _recorded(files, quotes, owners(benchmark)[project["id"]], "projects")
+
+
+def _cases(benchmark: Path) -> Iterator[Example]:
+    cases = json_lines(benchmark / "cases.jsonl")
+    for file in sorted({case["file"] for case in cases}):
+        needs = [need for case in cases if case["file"] == file for need in case["needs"] if need["kind"] == "rule"]
+        quotes = {"instruction": [quote for need in needs for quote in need["any_of"]]}
+        yield from _recorded([benchmark / file], quotes, owners(benchmark)[Path(file).stem], "cases")
+
+
+def _recorded(files: list[Path], quotes: dict[str, list[dict[str, Any]]], owner: str, source: str) -> Iterator[Example]:
+    wanted = {label: [letters(quote["quote"]) for quote in listed] for label, listed in quotes.items()}
+    messages = [o.text for file in files for o in daypack.load(str(file)).occurrences if o.kind == "user"]
+    for text in dict.fromkeys(sentence.text for message in messages for sentence in typed_sentences(message)):
+        yield Example(text, next((label for label in wanted if states(text, wanted[label])), "plain"), owner, source)
+
+
+def _written() -> Iterator[Example]:
+    chance = random.Random(0)
+    for language in tomllib.loads(Path(__file__).with_name("written_sentences.toml").read_text("utf-8")).values():
+        lists = {name: [entry.strip() for entry in entries.split("|")] for name, entries in language.items()}
+        fillers = {"{}": lists.pop("actions"), "[]": lists.pop("things")}
+        for label, frames in lists.items():
+            for frame in frames * FILLINGS:
+                parts = re.split(r"(\{\}|\[\])", frame)
+                text = "".join(chance.choice(fillers[part]) if part in fillers else part for part in parts)
+                yield Example(text, label, "", "written")

@@ -1,0 +1,50 @@
+"""Logistic regressions over a sentence's features. `benchmarks/fit_sentences.py` writes their weights."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from math import exp
+from pkgutil import get_data
+from typing import NamedTuple
+from zlib import decompress
+
+from daypack_selectors.sentences.features import SLOTS, slots_of
+
+STEP = 1 / 512
+"""A stored weight counts steps of this size, in 16 bits."""
+DAMPING = 0.25
+"""The sum of a sentence's weights is divided by their number to this power, so that length alone decides nothing."""
+
+
+class Judgement(NamedTuple):
+    """Probabilities."""
+
+    instruction: float
+    """It says how to work or what to keep to, for this task or for good: more than a request for one step."""
+    standing: float
+    """It should outlive its session. By wording alone this is rarely high: repetition tells more."""
+    retraction: float
+    """It takes back or replaces something said before."""
+
+
+class Weights:
+    """For each field of `Judgement`, a weight a slot and then the bias."""
+
+    def __init__(self, stored: bytes) -> None:
+        steps = memoryview(decompress(stored)).cast("h")
+        self._heads: list[Sequence[int]] = [steps[at : at + SLOTS + 1] for at in range(0, len(steps), SLOTS + 1)]
+
+    def judge(self, sentence: str) -> Judgement:
+        slots = slots_of(sentence)
+        scale = len(slots) ** -DAMPING
+        odds = [STEP * (head[SLOTS] + scale * sum(map(head.__getitem__, slots))) for head in self._heads]
+        return Judgement(*[1 / (1 + exp(-value)) for value in odds])
+
+
+@cache
+def shipped_weights() -> Weights:
+    return Weights(get_data(__package__, "weights.bin") or b"")
+
+
+@lru_cache(maxsize=2**12)
+def judge(sentence: str) -> Judgement:
+    return shipped_weights().judge(sentence)
