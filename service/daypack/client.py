@@ -28,6 +28,8 @@ from daypack_selectors.search.paging import DEFAULT_HITS, Page
 __all__ = ["Client", "Pushed"]
 
 DEFAULT_URL = "http://127.0.0.1:8765"
+_NO_SOCKS = "A proxy variable names a SOCKS proxy, which needs the package socksio. Install it, or unset the variable."
+_BAD_PROXY = "The environment's proxy or certificate settings (such as HTTPS_PROXY or SSL_CERT_FILE) cannot be used."
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -45,9 +47,13 @@ class Client:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
             proxied = not is_loopback(httpx.URL(url).host)
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=proxied)
+            httpx.Headers(headers)
         except (httpx.InvalidURL, ValueError):
             raise Refusal("invalid_settings", "The service's URL or token has characters that it may not.") from None
+        try:
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=proxied)
+        except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
+            raise Refusal("invalid_settings", _NO_SOCKS if isinstance(error, ImportError) else _BAD_PROXY) from None
         if self._http.base_url.scheme not in ("http", "https"):
             raise Refusal("invalid_settings", "The service's URL must start with http:// or https://.")
 

@@ -3,7 +3,7 @@
 import hmac
 import re
 
-from starlette.concurrency import run_in_threadpool
+from anyio.to_thread import run_sync
 from starlette.requests import Request
 
 from daypack.api.call import ADMIN, Caller, Service
@@ -31,7 +31,7 @@ async def identify(request: Request, service: Service) -> Caller:
     # Headers arrive decoded as Latin-1.
     if hmac.compare_digest(secret.encode("latin-1"), service.settings.admin_token.get_secret_value().strip().encode()):
         return ADMIN
-    return await run_in_threadpool(_holder, service.database, secret)
+    return await run_sync(_holder, service.database, secret, limiter=service.unadmitted)
 
 
 def _refuse_other_sites(request: Request) -> None:

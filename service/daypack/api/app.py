@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from daypack.api import examples
 from daypack.api.call import Service
+from daypack.api.capacity import ADMIN_REQUESTS
 from daypack.api.guard import RequestGuard
 from daypack.api.problems import PROBLEM_JSON, BadHttp
 from daypack.api.routes import admin, envelopes, operations, receipts, sessions
@@ -32,7 +33,7 @@ def create_app(service: Service, *, on_loopback: bool) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # Requests that wait for a selector must leave threads for the others, and for health checks.
-        current_default_thread_limiter().total_tokens = service.settings.max_requests + _SPARE_THREADS
+        current_default_thread_limiter().total_tokens = service.settings.max_requests + ADMIN_REQUESTS + _SPARE_THREADS
         with service.upkeep.running():
             yield
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from anyio import CapacityLimiter
 from sqlalchemy import Connection
 
 from daypack.api.cache import HistoryCache, Version
+from daypack.api.capacity import ADMIN_ID, Capacity, Place
+from daypack.api.health import HealthCheck
 from daypack.api.maintenance import Upkeep
 from daypack.api.metrics import Metrics
 from daypack.api.settings import ServiceSettings
@@ -18,6 +21,8 @@ from daypack.store.quarantines import WHOLE_SESSION, Mark
 from daypack_selectors.receipt import Receipt
 from daypack_selectors.refusal import Reason, Refusal
 
+_UNADMITTED_THREADS = 4
+
 
 class Service:
     """What all requests share."""
@@ -25,7 +30,12 @@ class Service:
     def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
         self.database = Database(settings.database_url)
+        self.health = HealthCheck(self.database)
+        self.capacity = Capacity(settings.max_requests)
+        self.unadmitted = CapacityLimiter(_UNADMITTED_THREADS)
+        """The threads for requests that hold no place: those whose token is being looked up, and scrapes."""
         self.metrics = Metrics()
+        self.metrics.in_progress.set_function(lambda: self.capacity.requests.total)
         self.cache = HistoryCache(self.database, self.metrics, settings.cache_mib * 2**20)
         self.upkeep = Upkeep(settings, self.database, self.cache)
 
@@ -40,7 +50,7 @@ class Caller(NamedTuple):
         return grant is None or (access in grant.access and (session_id is None or grant.covers(session_id)))
 
 
-ADMIN = Caller("admin", None)
+ADMIN = Caller(ADMIN_ID, None)
 STRANGER = Caller("anonymous", Grant(access=[]))
 
 
@@ -51,6 +61,8 @@ class Call:
     session_id: str | None = None
     receipt_id: str | None = None
     reason: Reason | None = None
+    place: Place = field(init=False)
+    """Set when it is admitted, as every request under /v1/ is before it reaches its route."""
 
     def require(self, session_id: str | None, *either: Access) -> None:
         """Asks the database nothing, so the answer cannot tell whether the session exists."""

@@ -1,64 +1,84 @@
-"""How much the service takes on: requests at once, and bytes of their bodies."""
+"""How much the service takes on, and how it is shared so that no token can take it all."""
 
+import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import anyio
-from starlette.requests import Request
-from starlette.types import Message, Receive
-
-from daypack.api.problems import BadHttp
 from daypack.http_schema import MAX_REQUEST_BYTES
 from daypack_selectors.refusal import Refusal
 
-_MAX_HELD_BYTES = 4 * MAX_REQUEST_BYTES
+ADMIN_ID = "admin"
+ADMIN_REQUESTS = 8
+"""The admin may have this many in progress however busy the others keep the service."""
 SMALL_BYTES = 2**16
-"""A body of this size is let in however many bytes the uploads hold."""
-_SILENCE_SECONDS = 30
+"""A body or an answer of this size is let through however many bytes the large ones hold."""
+_MAX_HELD_BYTES = 4 * MAX_REQUEST_BYTES
+
+
+class Pool:
+    """An amount that callers share. One token gets three quarters at most, and the admin has a reserve beyond it."""
+
+    def __init__(self, limit: int, reserve: int, when_full: str) -> None:
+        self.limit, self.total = limit, 0
+        self._reserve, self._when_full = min(reserve, limit), when_full
+        self._held: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def take(self, caller: str, amount: int) -> None:
+        with self._lock:
+            own, fits = self._held[caller] + amount, self.total + amount <= self.limit
+            if caller == ADMIN_ID:
+                fits = fits or own <= self._reserve
+            elif own > max(self.limit - self.limit // 4, 2):
+                raise Refusal("overloaded", f"This token has too many {self._when_full}. Try again shortly.")
+            if not fits:
+                raise Refusal("overloaded", f"The service has too many {self._when_full}. Try again shortly.")
+            self._held[caller] = own
+            self.total += amount
+
+    def give_back(self, caller: str, amount: int) -> None:
+        with self._lock:
+            self._held -= Counter({caller: amount})
+            self.total -= amount
+
+    @contextmanager
+    def holding(self, caller: str) -> Iterator[None]:
+        self.take(caller, 1)
+        try:
+            yield
+        finally:
+            self.give_back(caller, 1)
 
 
 class Capacity:
-    """Used from the event loop only, so it needs no lock."""
-
     def __init__(self, max_requests: int) -> None:
-        self.requests = 0
-        self._max_requests = max_requests
-        self._held_bytes = 0
-
-    @contextmanager
-    def admit(self, request: Request) -> Iterator[Receive]:
-        """Hold a place for the request, and give a `receive` that keeps its body within the limits."""
-        _check_size(int(request.headers.get("content-length", 0)))
-        if self.requests >= self._max_requests:
-            raise Refusal("overloaded", f"The service is working on {self.requests} requests. Try again shortly.")
-        received = 0
-
-        async def receive() -> Message:
-            nonlocal received
-            message = await _next_message(request.receive)
-            size = len(message.get("body", b""))
-            received += size
-            self._held_bytes += size
-            _check_size(received)
-            if received > SMALL_BYTES and self._held_bytes > _MAX_HELD_BYTES:
-                raise Refusal("overloaded", "The service is receiving too many large requests. Try again shortly.")
-            return message
-
-        self.requests += 1
-        try:
-            yield receive
-        finally:
-            self.requests -= 1
-            self._held_bytes -= received
+        self.requests = Pool(max_requests, ADMIN_REQUESTS, "requests in progress")
+        self.waiting = Pool(max(max_requests // 2, 2), 0, "requests waiting for a selector or for Sediment")
+        self.bytes = Pool(_MAX_HELD_BYTES, MAX_REQUEST_BYTES, "large requests in progress")
 
 
-async def _next_message(receive: Receive) -> Message:
-    with anyio.move_on_after(_SILENCE_SECONDS):
-        return await receive()
-    raise BadHttp(408, f"No more of the body came for {_SILENCE_SECONDS} seconds.")
+class Place:
+    """A request that was admitted, with the bytes that its body and its answer hold."""
 
+    def __init__(self, capacity: Capacity, caller: str) -> None:
+        self._capacity, self._caller = capacity, caller
+        self._size = self._taken = 0
 
-def _check_size(size: int) -> None:
-    if size > MAX_REQUEST_BYTES:
-        limit = f"A request may have {MAX_REQUEST_BYTES:,} bytes"
-        raise Refusal("too_large", f"{limit}. Upload a larger session in pieces, as `daypack push` does.")
+    def __enter__(self) -> "Place":
+        self._capacity.requests.take(self._caller, 1)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._capacity.requests.give_back(self._caller, 1)
+        self._capacity.bytes.give_back(self._caller, self._taken)
+
+    def hold(self, size: int) -> None:
+        self._size += size
+        if self._size > SMALL_BYTES:
+            self._capacity.bytes.take(self._caller, self._size - self._taken)
+            self._taken = self._size
+
+    def hold_answer(self, size: int) -> None:
+        """An answer larger than the pool is let through, but takes so much of it that few are made at once."""
+        self.hold(min(size, self._capacity.bytes.limit // 2))

@@ -12,6 +12,7 @@ from daypack.api.call import ADMIN, Call
 from daypack.api.capacity import SMALL_BYTES
 from daypack.api.problems import BadHttp
 from daypack.http_schema import SESSION_ID
+from daypack.sources.formats.json_values import MAX_JSON_VALUES, has_too_many_values
 from daypack.sources.formats.records import parse_json
 from daypack_selectors.refusal import Refusal
 
@@ -23,8 +24,7 @@ async def _call(request: Request) -> Call:
 
 async def _admin_call(request: Request) -> Call:
     call = await _call(request)
-    if call.caller is not ADMIN:
-        raise Refusal("forbidden", "Only the admin token may do this.")
+    require_admin(call)
     return call
 
 
@@ -40,8 +40,36 @@ RawBody = Annotated[bytes, Depends(_body)]
 SessionInPath = Annotated[str, Path(pattern=SESSION_ID, openapi_examples=examples.only(examples.SESSION_ID))]
 
 
-def new_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/v1", tags=[tag], route_class=_Route)
+async def _upload(request: Request, call: ThisCall, session_id: SessionInPath) -> bytes:
+    call.require(session_id, "write")
+    return await _body(request)
+
+
+Upload = Annotated[bytes, Depends(_upload)]
+"""The raw body, which is read only for a caller who may write the session."""
+
+
+def require_admin(call: Call) -> None:
+    if call.caller is not ADMIN:
+        raise Refusal("forbidden", "Only the admin token may do this.")
+
+
+def new_router(tag: str, before_json: Callable[[Call], None] = require_admin) -> APIRouter:
+    """`before_json` refuses those who may not send a JSON body. FastAPI would read it ahead of any dependency."""
+
+    class Route(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def handle_json(request: Request) -> Response:
+                before_json(await _call(request))
+                parsed = _JsonRequest(request.scope, request.receive)
+                await parsed.parse()
+                return await handle(parsed)
+
+            return handle_json if self.body_field else handle
+
+    return APIRouter(prefix="/v1", tags=[tag], route_class=Route)
 
 
 class _JsonRequest(Request):
@@ -54,7 +82,7 @@ class _JsonRequest(Request):
         body = await _body(self)
         try:
             # Handing a small body to a thread costs more than parsing it.
-            self._parsed = parse_json(body) if len(body) <= SMALL_BYTES else await run_in_threadpool(parse_json, body)
+            self._parsed = parse_json(body) if len(body) <= SMALL_BYTES else await run_in_threadpool(_parse_large, body)
         except ValueError:
             raise BadHttp(400, "The body is not JSON in UTF-8.") from None
 
@@ -62,13 +90,7 @@ class _JsonRequest(Request):
         return self._parsed
 
 
-class _Route(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_json(request: Request) -> Response:
-            parsed = _JsonRequest(request.scope, request.receive)
-            await parsed.parse()
-            return await handle(parsed)
-
-        return handle_json if self.body_field else handle
+def _parse_large(body: bytes) -> Any:
+    if has_too_many_values(body):
+        raise Refusal("too_large", f"The body has over {MAX_JSON_VALUES:,} JSON values. Store the session instead.")
+    return parse_json(body)

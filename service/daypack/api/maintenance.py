@@ -11,7 +11,7 @@ from daypack.api.logs import log
 from daypack.api.settings import ServiceSettings
 from daypack.http_schema import Session
 from daypack.store import quarantines, receipts, replays, sessions
-from daypack.store.database import Database
+from daypack.store.database import Database, cause_of
 from daypack.store.schema import now
 from daypack_selectors.refusal import Refusal
 
@@ -55,6 +55,8 @@ class Upkeep:
                 for session_id, quiet_at in self._quiet_at.copy().items():
                     if time.monotonic() >= quiet_at and time.thread_time() - started < _TICK_SECONDS:
                         self._index(session_id)
+            except Refusal as refusal:
+                log("upkeep failed", reason=refusal.reason, cause=cause_of(refusal))
             except Exception as error:
                 log("upkeep failed", error=error)
             worked = time.thread_time() - started
@@ -78,3 +80,5 @@ class Upkeep:
         for session_id in expired:
             self._cache.forget(session_id)
             log("session expired", session_id=session_id)
+        if expired or self._database.erase_pending:
+            self._database.erase_deleted()

@@ -58,7 +58,7 @@ def receipt_of(refusal: Refusal) -> StoredReceipt:
 
 
 def problem(refusal: Refusal, receipt: StoredReceipt) -> Answer:
-    status = refusal.status if isinstance(refusal, BadHttp) else STATUS_OF[refusal.reason]
+    status = refusal.status if isinstance(refusal, BadHttp) else STATUS_OF.get(refusal.reason, 500)
     title = HTTPStatus(status).phrase
     body = Problem(title=title, status=status, reason=refusal.reason, detail=refusal.detail, receipt=receipt)
     return Answer(status, body.model_dump_json().encode())

@@ -1,5 +1,7 @@
 """From a request for an envelope to its answer and its stored receipt."""
 
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
@@ -44,6 +46,10 @@ class EnvelopeRequest(BaseModel, frozen=True, extra="forbid"):
     fallback: ArmName | None = Field(default=None, description="Packs if the first arm refuses.")
     mask: StrictBool = Field(default=True, description="False leaves credentials in history sent with the request.")
 
+    @property
+    def arms(self) -> tuple[str | None, ...]:
+        return self.arm, self.fallback
+
 
 def authorise(call: Call, request: EnvelopeRequest) -> Version | None:
     """Check that the caller may have this history. If it is a stored session, return its present version."""
@@ -56,6 +62,14 @@ def authorise(call: Call, request: EnvelopeRequest) -> Version | None:
     if source.sediment_session_id and grant and source.sediment_session_id not in grant.sediment_sessions:
         raise Refusal("forbidden", "This token may not read that Sediment session.")
     return None
+
+
+def waiting_place(
+    call: Call, arms: Iterable[str | None], *, asks_sediment: bool = False
+) -> AbstractContextManager[None]:
+    """Requests that wait for a peer have fewer places than all requests, so a slow peer leaves room for the rest."""
+    waits = asks_sediment or any(ARMS.get(arm or "", "").startswith("remote.") for arm in arms)
+    return call.service.capacity.waiting.holding(call.caller.id) if waits else nullcontext()
 
 
 def load(source: Source) -> History:

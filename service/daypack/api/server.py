@@ -3,20 +3,22 @@
 import gc
 import signal
 import socket
+import sys
 from contextlib import closing
 
 import uvicorn
 
 from daypack.api.app import create_app
 from daypack.api.call import Service
+from daypack.api.connections import KEEP_ALIVE_SECONDS, Server
 from daypack.api.logs import configure_logging, log
 from daypack.api.settings import ServiceSettings
 from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
 
 _DRAIN_SECONDS = 30
-_KEEP_ALIVE_SECONDS = 75
-"""Longer than clients and load balancers keep a connection, so that it is never closed under a request."""
+_SWITCH_SECONDS = 0.0005
+"""A request takes the interpreter's lock dozens of times, and waits this long each time while a session is read."""
 
 
 def serve(host: str, port: int, settings: ServiceSettings) -> None:
@@ -33,10 +35,10 @@ def serve(host: str, port: int, settings: ServiceSettings) -> None:
             server_header=False,
             proxy_headers=False,
             ws="none",
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
-        server = uvicorn.Server(config)
+        server = Server(config)
         # When it has drained, uvicorn hands the signal to the earlier handler, which by default would kill us.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
@@ -44,6 +46,7 @@ def serve(host: str, port: int, settings: ServiceSettings) -> None:
         log("listening", url=url, database=service.database.name, tokens=settings.admin_token is not None)
         # A full collection would otherwise stop every request for a tenth of a second, to walk the libraries.
         gc.freeze()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         with closing(service.database):
             server.run([listener])
     log("stopped")

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import sqlalchemy
@@ -25,6 +25,8 @@ _ENGINE = {
     "pool_timeout": 10,
 }
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "journal_size_limit=8388608", "foreign_keys=ON", "secure_delete=ON")
+_BUSY_SECONDS = 10
+_ERASE_WAIT_MS = 250
 _MIGRATION_LOCK = int.from_bytes(b"daypack")
 
 
@@ -37,6 +39,8 @@ class Database:
         self._engine = _sqlite_engine(self._file) if self._file else _postgres_engine(address)
         # SQLite has one writer. Threads that queue here start at once; in SQLite they would poll.
         self._writer = threading.Lock() if self._file else nullcontext()
+        self.erase_pending = self._file is not None
+        """Deleted text may still be in SQLite's log, as it may after a crash."""
         try:
             self._migrate()
         except Refusal as refusal:
@@ -66,6 +70,19 @@ class Database:
             yield connection
             connection.commit()
 
+    def erase_deleted(self) -> None:
+        """Empty SQLite's log, which holds the pages of deleted text. Another program's long read can put this off."""
+        if not self._file:
+            return
+        self.erase_pending = True
+        with suppress(Refusal), self._writer, self.reading() as connection:
+            # Every writer waits meanwhile, so readers are not waited for long.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_ERASE_WAIT_MS}")
+            try:
+                self.erase_pending = bool(connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -79,6 +96,16 @@ class Database:
                 command.upgrade(config, "head")
             except CommandError:
                 raise Refusal("invalid_settings", "a later release or another program made its tables.") from None
+
+
+def cause_of(refusal: Refusal) -> str | None:
+    """Why the store failed, for the log. The messages that can quote stored data are left out."""
+    if refusal.reason != "store_unavailable":
+        return None
+    error = refusal.__cause__
+    if isinstance(error, exc.DBAPIError) and not isinstance(error, exc.DataError | exc.IntegrityError):
+        return str(error.orig).partition("\n")[0]
+    return refusal.detail
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -107,7 +134,7 @@ def _sqlite_engine(file: Path) -> Engine:
         raise Refusal("store_unavailable", f"Cannot create the database {file}: {error.strerror}.") from None
 
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(file, timeout=10, check_same_thread=False)
+        connection = sqlite3.connect(file, timeout=_BUSY_SECONDS, check_same_thread=False)
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection

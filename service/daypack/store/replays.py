@@ -1,5 +1,6 @@
 """First answers, kept under their `Idempotency-Key`. A row without an answer is a claim: someone is working on it."""
 
+import os
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from daypack.store.database import upsert
 from daypack.store.quarantines import Mark
 from daypack.store.schema import now, replays
 
+_TRIAL_BYTES = 2**15
 _KEPT = timedelta(hours=24)
 LEASE = timedelta(seconds=15)
 """A claim that was not renewed for this long was left by a replica that died."""
@@ -68,6 +70,13 @@ def release(connection: Connection, key: ReplayKey) -> None:
 
 def expire(connection: Connection) -> None:
     connection.execute(delete(replays).where(replays.c.created_at < now() - _KEPT))
+
+
+def write_trial(connection: Connection) -> None:
+    """Write somewhat more than a receipt takes, in a row that no caller's key can name."""
+    values = {"request_sha256": "", "quarantined": [], "created_at": now(), "body": os.urandom(_TRIAL_BYTES)}
+    row = upsert(connection, replays).values(caller="", key="", **values)
+    connection.execute(row.on_conflict_do_update(index_elements=["caller", "key"], set_=values))
 
 
 def _under(key: ReplayKey) -> ColumnElement[bool]:

@@ -8,12 +8,12 @@ from daypack.api import examples
 from daypack.api.idempotency import select_once
 from daypack.api.inputs import RawBody, ThisCall, new_router
 from daypack.api.problems import respond
-from daypack.api.selection import EnvelopeRequest, authorise, select
+from daypack.api.selection import EnvelopeRequest, authorise, select, waiting_place
 from daypack.http_schema import PRINTABLE, Packed
 from daypack.store.replays import ReplayKey
 from daypack_selectors.refusal import Refusal
 
-router = new_router("Envelopes")
+router = new_router("Envelopes", before_json=lambda call: call.require(None, "read"))
 
 
 @router.post("/envelopes", response_model=Packed)
@@ -31,9 +31,13 @@ def pack_envelope(
     """
     try:
         stored = authorise(call, request)
-        if idempotency_key is None:
-            return respond(select(call, request, stored))
-        return select_once(call, request, stored, ReplayKey(call.caller.id, idempotency_key), body)
+        if stored:
+            size = stored.session.size_bytes
+            call.place.hold_answer(size if "full" in request.arms else max(0, min(size, request.budget_bytes)))
+        with waiting_place(call, request.arms, asks_sediment=bool(request.history.sediment_session_id)):
+            if idempotency_key is None:
+                return respond(select(call, request, stored))
+            return select_once(call, request, stored, ReplayKey(call.caller.id, idempotency_key), body)
     except Refusal as refusal:
         if refusal.receipt.arm is None:
             asked = {"arm": request.arm, "budget_bytes": request.budget_bytes}

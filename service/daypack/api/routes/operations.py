@@ -2,14 +2,13 @@
 
 from typing import Literal
 
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client.exposition import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
-from sqlalchemy import select
 
 from daypack.api.inputs import ThisCall
-from daypack.store.schema import sessions
 
 router = APIRouter(tags=["Operations"])
 
@@ -20,17 +19,17 @@ class Health(BaseModel, frozen=True):
 
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", openapi_extra={"security": []})
-def check_health(call: ThisCall) -> Health:
-    """200 when the database answers. It needs no token."""
-    with call.service.database.reading() as connection:
-        connection.execute(select(sessions.c.id).limit(1)).all()
+async def check_health(call: ThisCall) -> Health:
+    """200 when the database can be written. It needs no token."""
+    await call.service.health.require()
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(call: ThisCall) -> Response:
+async def get_metrics(call: ThisCall) -> Response:
     """This replica's, in Prometheus's text format. Any token may read them."""
-    return Response(generate_latest(call.service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    text = await run_sync(generate_latest, call.service.metrics.registry, limiter=call.service.unadmitted)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/", include_in_schema=False)

@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from daypack.api import examples
 from daypack.api.cache import SEARCH_ARM
 from daypack.api.call import ADMIN
-from daypack.api.inputs import RawBody, SessionInPath, ThisCall, new_router
+from daypack.api.inputs import SessionInPath, ThisCall, Upload, new_router
 from daypack.http_schema import Name, Session, SessionId, SessionList
 from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.transcripts import read_bytes
@@ -22,15 +22,17 @@ router = new_router("Sessions")
     openapi_extra=examples.text_body(examples.TRANSCRIPT),
     responses={201: {"model": Session, "description": "Created"}},
 )
-def put_session(call: ThisCall, session_id: SessionInPath, transcript: RawBody, response: Response) -> Session:
+def put_session(call: ThisCall, session_id: SessionInPath, transcript: Upload, response: Response) -> Session:
     """Store a transcript, sent as the raw body, in place of any with this id. One that cannot be read is refused."""
-    call.require(session_id, "write")
     read_bytes(transcript)
     with call.service.database.writing() as connection:
         call.enter(connection, session_id, "write")
         session = sessions.put(connection, session_id, transcript)
     call.service.upkeep.note_write(session)
-    response.status_code = 201 if session.created_at == session.updated_at else 200
+    if session.created_at == session.updated_at:
+        response.status_code = 201
+    else:
+        call.service.database.erase_deleted()
     return session
 
 
@@ -39,7 +41,7 @@ def append_to_session(
     call: ThisCall,
     session_id: SessionInPath,
     offset: Annotated[int, Query(ge=0, le=MAX_SESSION_BYTES, openapi_examples=examples.only(len(examples.TRANSCRIPT)))],
-    data: RawBody,
+    data: Upload,
 ) -> Session:
     """Append JSON Lines, sent as the raw body, at `offset`: the `size_bytes` of the last answer.
 
@@ -108,3 +110,4 @@ def delete_session(call: ThisCall, session_id: SessionInPath) -> None:
             call.enter(connection, session_id, "write")
         sessions.remove(connection, session_id)
     call.service.cache.forget(session_id)
+    call.service.database.erase_deleted()
