@@ -13,6 +13,8 @@ from daypack.store.database import Database
 from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
 
+_MAX_WAITING_LOOKUPS = 256
+
 
 def check_host(request: Request, allowed_hosts: str) -> None:
     """A page can point a name of its own at 127.0.0.1, but then that name is in the header."""
@@ -31,7 +33,9 @@ async def identify(request: Request, service: Service) -> Caller:
     # Headers arrive decoded as Latin-1.
     if hmac.compare_digest(secret.encode("latin-1"), service.settings.admin_token.get_secret_value().strip().encode()):
         return ADMIN
-    return await run_sync(_holder, service.database, secret, limiter=service.unadmitted)
+    if service.token_lookups.statistics().tasks_waiting > _MAX_WAITING_LOOKUPS:
+        raise Refusal("overloaded", "The service has too many tokens to look up. Try again shortly.")
+    return await run_sync(_holder, service.database, secret, limiter=service.token_lookups)
 
 
 def _refuse_other_sites(request: Request) -> None:

@@ -21,7 +21,7 @@ from daypack.store.quarantines import WHOLE_SESSION, Mark
 from daypack_selectors.receipt import Receipt
 from daypack_selectors.refusal import Reason, Refusal
 
-_UNADMITTED_THREADS = 4
+_LOOKUP_THREADS = 4
 
 
 class Service:
@@ -32,8 +32,8 @@ class Service:
         self.database = Database(settings.database_url)
         self.health = HealthCheck(self.database)
         self.capacity = Capacity(settings.max_requests)
-        self.unadmitted = CapacityLimiter(_UNADMITTED_THREADS)
-        """The threads for requests that hold no place: those whose token is being looked up, and scrapes."""
+        self.token_lookups = CapacityLimiter(_LOOKUP_THREADS)
+        """Strangers hold no place, so their tokens are looked up on threads apart."""
         self.metrics = Metrics()
         self.metrics.in_progress.set_function(lambda: self.capacity.requests.total)
         self.cache = HistoryCache(self.database, self.metrics, settings.cache_mib * 2**20)

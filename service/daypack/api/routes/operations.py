@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from anyio.to_thread import run_sync
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client.exposition import CONTENT_TYPE_LATEST, generate_latest
@@ -28,8 +27,8 @@ async def check_health(call: ThisCall) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def get_metrics(call: ThisCall) -> Response:
     """This replica's, in Prometheus's text format. Any token may read them."""
-    text = await run_sync(generate_latest, call.service.metrics.registry, limiter=call.service.unadmitted)
-    return Response(text, media_type=CONTENT_TYPE_LATEST)
+    # Not on a thread: a scrape holds no place, so many at once would take the threads of those who do.
+    return Response(generate_latest(call.service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/", include_in_schema=False)
