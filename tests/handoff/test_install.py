@@ -1,6 +1,7 @@
 """No agent is on the PATH here. Their own `mcp add` runs in test_real_agents.py."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -167,3 +168,84 @@ def test_an_edit_reaches_any_value_from_any_other(old, new, line_break):
     text = json.dumps({"x": old}, indent=1).replace("\n", line_break)
 
     assert jsonc.parse(jsonc.edited(text, {"x": new}), "comments") == {"x": new}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "daypack hook claude",
+        "/opt/bin/daypack hook claude | tee -a hook.log",
+        "source env.sh && /opt/bin/daypack hook claude",
+        "/opt/bin/notdaypack hook claude",
+        "echo 'see daypack hook claude'",
+    ],
+)
+def test_a_hook_that_only_mentions_daypack_is_left_alone(command, cli, home):
+    theirs = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    path = put(home / SETTINGS["claude"], json.dumps(theirs))
+
+    cli("install", "claude")
+    assert len(json.loads(path.read_text())["hooks"]["SessionStart"]) == 2
+    cli("uninstall", "claude")
+
+    assert json.loads(path.read_text()) == theirs
+
+
+@pytest.mark.parametrize("program", ["/old/bin/daypack", "'/old place/daypack'", "/old/python -P -m daypack"])
+def test_a_hook_from_an_earlier_installation_is_replaced(program, cli, home):
+    command = f'{program} hook claude --on clear --budget 4096 --process "$PPID"'
+    old = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    path = put(home / SETTINGS["claude"], json.dumps(old))
+
+    cli("install", "claude")
+
+    assert path.read_text().count(" hook claude") == 1
+    assert "/old" not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("agent", "servers"),
+    [
+        ("opencode", {"mcp": {"daypack": {"type": "remote", "url": "http://127.0.0.1:1"}}}),
+        ("pi", {"mcpServers": {"daypack": {"command": "node", "args": ["backpacking.js"]}}}),
+    ],
+)
+def test_another_server_of_the_same_name_is_left_alone(agent, servers, cli, home):
+    path = put(home / SETTINGS[agent], json.dumps(servers))
+
+    assert "did not write" in cli("install", agent).err
+    assert cli("uninstall", agent).status == 0
+    assert files(home) == {path: json.dumps(servers).encode()}
+
+
+@pytest.mark.parametrize("agent", SETTINGS)
+def test_a_read_only_file_stops_everything(agent, cli, home):
+    path = put(home / SETTINGS[agent], "{}")
+    path.chmod(0o444)
+
+    ran = cli("install", agent)
+
+    assert (ran.status, f"{path} is read-only" in ran.err) == (1, True)
+    assert files(home) == {path: b"{}"}
+    assert cli("uninstall", agent).status == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_file_keeps_its_owner(cli, home):
+    path = put(home / SETTINGS["claude"], "{}")
+    os.chown(path, 1234, 5678)
+
+    cli("install", "claude")
+
+    assert "hook claude" in path.read_text()
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+def test_a_symbolic_link_that_loops_is_refused(cli, home):
+    path = home / SETTINGS["claude"]
+    path.parent.mkdir()
+    path.symlink_to(path)
+
+    ran = cli("install", "claude")
+
+    assert (ran.status, str(path) in ran.err) == (1, True)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from daypack.handoff.launcher import launcher_named
 from tests.handoff.mock_model import MockModel, texts
 from tests.handoff.peers import EXECUTABLES, Machine
 from tests.handoff.sessions import AGENTS, RULE, write_session
@@ -82,6 +83,22 @@ def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine,
     assert [(s["unreadable_lines"], s["unknown_records"], s["warnings"]) for s in again["receipt"]["sources"]] == [
         (0, {}, [])
     ] * 2
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_resume_supplies_the_tools_for_that_run(agent, installed, machine, model):
+    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    if installed:
+        machine.daypack("install", agent)
+    if not launcher_named(agent).supplies_tools([]):
+        machine.daypack("resume", old, "--to", agent, "--task", TASK)
+        assert ("search_history" in sent(model.requests[0])) == installed
+        return
+    model.calls.append((f"{TOOL_PREFIXES.get(agent, 'mcp__daypack__')}search_history", {"query": "cents"}))
+
+    machine.daypack("resume", old, "--to", agent, "--task", TASK)
+
+    assert '"next_offset"' in sent(model.requests[1]).replace("\\", "")
 
 
 @pytest.mark.parametrize(("arm", "arguments"), [("full", []), ("auto", ["--bare"])])

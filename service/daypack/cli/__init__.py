@@ -2,13 +2,12 @@
 
 import atexit
 import gc
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
 from types import FunctionType
 
-from daypack.cli.output import refuse
+from daypack.cli.output import discard, refuse, replace_closed_streams, say, write_version
 from daypack.cli.parameters import plain_values
 from daypack_selectors.refusal import Refusal
 
@@ -16,6 +15,10 @@ COMMANDS = sorted(path.stem for path in Path(__file__).with_name("commands").glo
 
 
 def main() -> None:
+    replace_closed_streams()
+    if sys.argv[1:] == ["--version"]:
+        write_version()
+        sys.exit(0)
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
     # Reading a session makes millions of objects and no cycles, so collecting, at exit too, only costs time.
     gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"]) else 100_000)
@@ -28,17 +31,17 @@ def main() -> None:
         app_of(named or COMMANDS)(prog_name="daypack")
     except Refusal as refusal:
         refuse(refusal, as_json="--json" in sys.argv)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:  # Such as a working directory that was deleted, or help written to a full disk.
+        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        discard(sys.stdout)
+        sys.exit(1)
 
 
 def _run_if_plain(command: object) -> None:
     """Runs the command and exits as Typer would, unless the command line needs Typer."""
     if not isinstance(command, FunctionType) or (values := plain_values(command, sys.argv[2:])) is None:
         return
-    try:
-        command(**values)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit.
-        sys.exit(1)
+    command(**values)
     sys.exit(0)

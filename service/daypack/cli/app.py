@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from importlib.metadata import version
 from inspect import signature
 from typing import Annotated, Any, get_args
 
 import typer
 
+from daypack.cli.output import write_version
 from daypack.cli.parameters import Argument, Option
 
 
@@ -47,7 +47,7 @@ def _translated(annotation: Any) -> Any:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"daypack {version('daypack')}")
+        write_version()
         raise typer.Exit
 
 

@@ -1,9 +1,10 @@
 """Standard output carries the result and nothing else; everything for people goes to standard error."""
 
+import os
 import re
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import orjson
 
@@ -20,22 +21,41 @@ def write(text: str) -> None:
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise  # The reader has had enough, and Typer exits quietly.
     except OSError as error:
-        say(f"Cannot write to standard output: {error.strerror}.")
-        with suppress(OSError):
-            sys.stdout.close()  # Otherwise Python flushes, and fails, again at exit.
+        if not isinstance(error, BrokenPipeError):  # Then the reader has only had enough.
+            say(f"Cannot write to standard output: {error.strerror}.")
+        discard(sys.stdout)
         sys.exit(1)
+
+
+def discard(stream: TextIO) -> None:
+    """Send a stream that has failed to nowhere, or Python would flush it, and fail again, at exit."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def replace_closed_streams() -> None:
+    """Python has None for a standard stream that is closed. A closed output must still fail when written."""
+    for name, mode, access in (("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
 
 
 def write_json(value: object) -> None:
     write(orjson.dumps(value).decode() + "\n")
 
 
+def write_version() -> None:
+    from importlib.metadata import version
+
+    write(f"daypack {version('daypack')}\n")
+
+
 def say(message: str) -> None:
-    if sys.stderr:  # When it is closed, `print` would write into the result.
-        print(f"daypack: {_CONTROL.sub(' ', message)}", file=sys.stderr)
+    try:
+        print(f"daypack: {_CONTROL.sub(' ', message)}", file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
 
 
 def preview(text: str, width: int, *, mask: bool = True) -> str:

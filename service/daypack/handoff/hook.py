@@ -31,6 +31,8 @@ class HookEvent(NamedTuple):
     transcript_path: str | None = None
     cwd: str | None = None
     prompt: str | None = None
+    agent_id: str | None = None
+    """Set when the event is a subagent's. Its other fields may still name the parent's session."""
     previous_transcript_path: str | None = None
     """On a clear, from Daypack's script in an agent that keeps files."""
     previous_session_id: str | None = None
@@ -55,6 +57,8 @@ class Restored(NamedTuple):
 
 def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process: str) -> Restored | None:
     """None: the event calls for nothing. `process` names the running agent."""
+    if event.agent_id:
+        return None
     project = Project(event.cwd or ".")
     hook = _Hook(launcher, event, Catalog(project), project, Memo("cleared", launcher.name, project.root, process))
     if event.hook_event_name == "SessionEnd":

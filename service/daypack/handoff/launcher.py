@@ -7,16 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from daypack.sources.agent import Agent, agent_named
+from daypack.sources.agent import Agent, agent_named, moved_folders
 from daypack_selectors.packer import DEFAULT_BUDGET, MAX_BUDGET
 from daypack_selectors.refusal import Refusal
 
 OCCASIONS = ("compact", "clear", "startup")
 
 HOOK_SECONDS = 30
+SERVER = "daypack"
+"""The MCP server's name in every agent."""
 SCRIPT_MARK = "// Written by daypack"
 
 
@@ -43,6 +47,13 @@ class Handover:
     """The user's own, for the agent."""
     folder: Path
     """Private, for files that must last as long as the session."""
+    server: Sequence[str] | None = None
+    """The command of Daypack's MCP server, to offer for this run. Given only if the launcher `supplies_tools`."""
+
+    def server_entry(self) -> dict[str, Any]:
+        """The server as an entry of `mcpServers`. Some agents pass on few variables, so it has those it needs."""
+        command, *arguments = self.server or [""]
+        return {"command": command, "args": arguments, "env": moved_folders()}
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ class Launcher(ABC):
     """The most bytes that a hook can hand it unshortened."""
     records_compaction_first = True
     """The compaction is in the session's file by the time that the hook runs."""
-    after_install: str
+    after_install = ""
     """What the user must know or do."""
 
     @property
@@ -76,6 +87,14 @@ class Launcher(ABC):
 
     @abstractmethod
     def launch(self, handover: Handover) -> Launch: ...
+
+    def supplies_tools(self, arguments: Sequence[str]) -> bool:
+        """Whether a session with these arguments can be given an MCP server without a change to any settings."""
+        return False
+
+    def has_tools(self) -> bool:
+        """For an agent that cannot be supplied with them: whether its settings name Daypack's MCP server."""
+        return False
 
     def hook_text(self, envelope: str, occasion: str | None) -> str:
         return envelope
@@ -102,14 +121,29 @@ class Launcher(ABC):
 
 
 def launcher_named(name: str) -> Launcher:
-    launcher: Launcher = import_module(f"daypack.agents.{agent_named(name).name}.launcher").LAUNCHER
+    launcher: Launcher = module_of(name, "launcher", "start it").LAUNCHER
     return launcher
+
+
+def module_of(name: str, module: str, purpose: str) -> ModuleType:
+    """A module of the agent's folder. An agent without it is refused."""
+    agent = agent_named(name)
+    if find_spec(path := f"daypack.agents.{agent.name}.{module}") is None:
+        raise Refusal("invalid_request", f"Daypack reads the sessions of {agent.title}, but cannot {purpose}.")
+    return import_module(path)
 
 
 def daypack_command(*arguments: str) -> list[str]:
     """By its full path, since an agent's PATH need not hold it."""
     script = Path(sys.executable).with_name("daypack")
     return [str(script), *arguments] if script.is_file() else [sys.executable, "-P", "-m", "daypack", *arguments]
+
+
+def is_daypack_command(words: Sequence[object], *arguments: str) -> bool:
+    """Whether `daypack_command(*arguments)` gave `words`, in any installation."""
+    program, *rest = [str(word) for word in words] or [""]
+    expected = [*arguments] if Path(program).name == "daypack" else ["-P", "-m", "daypack", *arguments]
+    return Path(program).is_absolute() and rest == expected
 
 
 def context_reply(text: str, event: str = "SessionStart") -> dict[str, Any]:

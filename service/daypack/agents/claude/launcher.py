@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from daypack.agents.claude import AGENT
-from daypack.handoff.launcher import Handover, Launch, Launcher, context_reply
+from daypack.handoff.launcher import SERVER, Handover, Launch, Launcher, context_reply
 from daypack_selectors.refusal import Refusal
 
 _WITHOUT_HOOKS = ("--bare", "--safe-mode")
@@ -27,7 +28,11 @@ class ClaudeLauncher(Launcher):
         by_hook = not handover.envelope or self._hook_can_carry(handover)
         launch = _through_hook(handover) if by_hook else _through_session(handover)
         rest = self.headless(handover.arguments) if handover.headless else [*handover.arguments, "--", handover.task]
-        return replace(launch, arguments=[*launch.arguments, *rest], stdin=handover.task if handover.headless else None)
+        arguments = [*_tool_arguments(handover), *launch.arguments, *rest]
+        return replace(launch, arguments=arguments, stdin=handover.task if handover.headless else None)
+
+    def supplies_tools(self, arguments: Sequence[str]) -> bool:
+        return "--safe-mode" not in arguments
 
     def _hook_can_carry(self, handover: Handover) -> bool:
         from daypack.handoff.install.settings import SettingsFile  # A hook loads this module, and needs none of that.
@@ -43,6 +48,19 @@ class ClaudeLauncher(Launcher):
                 if SettingsFile(path).read().get("disableAllHooks"):
                     return False
         return len(handover.envelope.encode("utf-16-le")) // 2 <= self.hook_limit
+
+
+def _tool_arguments(handover: Handover) -> list[str]:
+    """Both options take any number of values, so another option must follow them."""
+    if not handover.server:
+        return []
+    # The tools only read, and a headless session would refuse one that needs approval.
+    return [
+        "--mcp-config",
+        json.dumps({"mcpServers": {SERVER: handover.server_entry()}}),
+        "--allowedTools",
+        f"mcp__{SERVER}",
+    ]
 
 
 def _through_hook(handover: Handover) -> Launch:

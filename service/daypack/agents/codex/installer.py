@@ -2,10 +2,10 @@
 
 from daypack.agents.codex import AGENT
 from daypack.agents.codex.launcher import LAUNCHER
-from daypack.handoff.install.mcp_entries import SERVER, ServerCommand
+from daypack.handoff.install.mcp_entries import ServerCommand
 from daypack.handoff.install.parts import Hooks, InstallPart
 from daypack.handoff.install.settings import SettingsFile
-from daypack.handoff.launcher import HookOptions, daypack_command
+from daypack.handoff.launcher import SERVER, HookOptions, daypack_command
 from daypack.sources.agent import moved_folders
 
 

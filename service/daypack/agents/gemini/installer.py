@@ -2,10 +2,10 @@
 
 from daypack.agents.gemini import AGENT
 from daypack.agents.gemini.launcher import LAUNCHER
-from daypack.handoff.install.mcp_entries import SERVER, ServerCommand
+from daypack.handoff.install.mcp_entries import ServerCommand
 from daypack.handoff.install.parts import Hooks, InstallPart
 from daypack.handoff.install.settings import Place, SettingsFile
-from daypack.handoff.launcher import HOOK_SECONDS, HookOptions, daypack_command
+from daypack.handoff.launcher import HOOK_SECONDS, SERVER, HookOptions, daypack_command
 
 _TIMEOUT = HOOK_SECONDS * 1000
 

@@ -1,11 +1,13 @@
 """Gemini CLI. It expands `@path` in a prompt and escapes a hook's text, so `resume` imports a one-message session."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
 
 from daypack.agents.gemini import AGENT
-from daypack.handoff.launcher import Handover, Launch, Launcher
+from daypack.handoff.launcher import SERVER, Handover, Launch, Launcher
+from daypack_selectors.refusal import Refusal
 
 
 class GeminiLauncher(Launcher):
@@ -32,6 +34,16 @@ class GeminiLauncher(Launcher):
             stdin=handover.task if handover.headless else None,
             files={session: f"{json.dumps(header)}\n{json.dumps(message)}\n"},
         )
+
+    def has_tools(self) -> bool:
+        """No option or variable adds a server for one run: it reads further settings only from files that root owns."""
+        from daypack.handoff.install.settings import Place, SettingsFile
+
+        with suppress(Refusal):
+            return SERVER in (
+                Place(SettingsFile(AGENT.home() / "settings.json", "comments"), ("mcpServers",)).value() or {}
+            )
+        return False
 
     def hook_text(self, envelope: str, occasion: str | None) -> str:
         # A headless start glues the text to the prompt, where only a backslash keeps `@path` from being read.

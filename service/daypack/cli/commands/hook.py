@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
 from daypack.cli import options
@@ -30,6 +31,8 @@ def command(
     process: Annotated[str, Option("--process", help="The agent's process id. Default: the parent's.")] = "",
 ) -> None:
     """Answer an agent's hook event on standard input. Reports a failure, but always exits with 0."""
+    if os.environ.get("DAYPACK_SELECTING"):  # The agent was started by Daypack itself, to choose for the llm arm.
+        return
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(_PATIENCE_SECONDS)
     try:
@@ -38,7 +41,8 @@ def command(
         reply = _reported(f"no history was restored: {str(failure) or type(failure).__name__}")
     signal.alarm(0)
     if reply:
-        write_json(reply)
+        with suppress(SystemExit):  # Any other status would make the agent show an error, or block the prompt.
+            write_json(reply)
 
 
 def _reply(name: str, wanted: HookOptions, process: str) -> dict[str, Any]:

@@ -16,4 +16,5 @@ def command(name: AgentArgument, on: On = None, budget: options.Budget = DEFAULT
     for line in install(launcher, wanted):
         say(line)
     say(f"history is restored on: {', '.join(wanted.on)}; at most {min(budget, launcher.hook_limit):,} bytes")
-    say(launcher.after_install)
+    if launcher.after_install:
+        say(launcher.after_install)

@@ -13,11 +13,11 @@ from daypack.cli.parameters import Argument, Option
 from daypack.cli.sources import load_sources
 from daypack.cli.summary import summarise
 from daypack.handoff import resume
-from daypack.handoff.launcher import Handover, Launch, Launcher, launcher_named
+from daypack.handoff.launcher import Handover, Launch, Launcher, daypack_command, launcher_named
 from daypack.sources.project import Project
 from daypack.sources.resolution import bookmark
 from daypack_selectors.masking import outgoing
-from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
+from daypack_selectors.packer import DEFAULT_ARM, select
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
     task: options.Task = None,
     task_file: options.TaskFile = None,
     arm: options.ArmName = DEFAULT_ARM,
-    budget: options.Budget = DEFAULT_BUDGET,
+    budget: options.Budget = resume.DEFAULT_BUDGET,
     max_items: options.MaxItems = None,
     fallback: options.FallbackArm = None,
     no_mask: options.NoMask = False,
@@ -46,6 +46,7 @@ def command(
     if not dry_run:
         resume.executable_of(launcher)  # Before a selector is paid.
     wanted = options.read_task(task, task_file)
+    server = daypack_command("mcp", "--project", str(Path.cwd())) if launcher.supplies_tools(arguments) else None
     result = select(
         load_sources(sources), wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback
     )
@@ -55,7 +56,7 @@ def command(
         headless = not at_terminal or any(argument in launcher.headless_arguments for argument in arguments)
     prompt = outgoing(wanted, mask=False).text if wanted.strip() else resume.CARRY_ON
     with tempfile.TemporaryDirectory(prefix="daypack-") as folder:
-        launch = launcher.launch(Handover(result.envelope, prompt, headless, arguments, Path(folder)))
+        launch = launcher.launch(Handover(result.envelope, prompt, headless, arguments, Path(folder), server))
         if dry_run:
             write(_described(launcher, launch, result.envelope))
             return

@@ -1,7 +1,6 @@
 """Installing into an agent, and undoing it."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from daypack.handoff.install.parts import InstallPart
 from daypack.handoff.install.settings import Place, write_atomically
-from daypack.handoff.launcher import HookOptions, Launcher
+from daypack.handoff.launcher import HookOptions, Launcher, module_of
 from daypack.sources.homes import daypack_state
 from daypack.sources.memos import digest
 
@@ -22,9 +21,11 @@ class _Before(BaseModel):
 
 
 def install(launcher: Launcher, options: HookOptions) -> Iterator[str]:
-    """Yields a line for the user after each step. Changes nothing unless every file can be read."""
+    """Yields a line for the user after each step. Changes nothing unless every file can be read and written."""
     parts = _parts(launcher, options)
     places = _places(parts)
+    for part in parts:
+        part.check(removing=False)
     before = _recalled(launcher)
     if before is None:
         before = _Before(places=[_name(place) for place in places if place.value(object) is not None])
@@ -37,6 +38,8 @@ def install(launcher: Launcher, options: HookOptions) -> Iterator[str]:
 def uninstall(launcher: Launcher) -> Iterator[str]:
     parts = _parts(launcher, HookOptions())
     places = _places(parts)
+    for part in parts:
+        part.check(removing=True)
     before = _recalled(launcher)
     removed = False
     for part in parts:
@@ -49,7 +52,7 @@ def uninstall(launcher: Launcher) -> Iterator[str]:
 
 
 def _parts(launcher: Launcher, options: HookOptions) -> list[InstallPart]:
-    parts: list[InstallPart] = import_module(f"daypack.agents.{launcher.name}.installer").parts(options)
+    parts: list[InstallPart] = module_of(launcher.name, "installer", "install a hook in it").parts(options)
     return parts
 
 

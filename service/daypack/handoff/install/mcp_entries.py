@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from daypack.handoff.install.settings import Place, refusing_unreadable
+from daypack.handoff.install.settings import Place, refusing_unreadable, require_writable
+from daypack.handoff.launcher import SERVER, is_daypack_command
 from daypack_selectors.refusal import Refusal
 
-SERVER = "daypack"
-"""The MCP server's name in every agent."""
+__all__ = ["SERVER", "ServerCommand", "ServerEntry"]
 
 _AGENT_SECONDS = 120
 
@@ -29,18 +29,24 @@ class ServerEntry:
         self.servers.value()
         return self.servers.with_parents()
 
+    def check(self, *, removing: bool) -> None:
+        _check(self._entry(), self.servers.settings.path, removing=removing)
+
     def install(self) -> str:
-        changed = self.servers.put((self.servers.value() or {}) | {SERVER: self.entry})
+        # What the user added to the entry, such as variables, stays.
+        changed = self.servers.put((self.servers.value() or {}) | {SERVER: (self._entry() or {}) | self.entry})
         return (
             f"{'wrote the MCP server to' if changed else 'the MCP server is already in'} {self.servers.settings.path}"
         )
 
     def remove(self, was_installed: bool) -> str | None:
-        servers = self.servers.value() or {}
-        if servers.pop(SERVER, None) is None:
+        if not _is_ours(self._entry()):
             return None
-        self.servers.put(servers)
+        self.servers.put({name: entry for name, entry in self.servers.value().items() if name != SERVER})
         return f"removed the MCP server from {self.servers.settings.path}"
+
+    def _entry(self) -> Any:
+        return (self.servers.value() or {}).get(SERVER)
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,15 @@ class ServerCommand:
 
     def places(self) -> list[Place]:
         # An agent may reset a file that it cannot parse, so it is not let near one.
-        self._registered()
+        self._entry()
         return self.servers.with_parents() if isinstance(self.servers, Place) else []
 
+    def check(self, *, removing: bool) -> None:
+        path = self.servers.settings.path if isinstance(self.servers, Place) else self.servers
+        _check(self._entry(), path, removing=removing)
+
     def install(self) -> str:
-        registered = self._registered()
+        registered = _command_of(self._entry())
         if registered == list(self.server):
             return "the MCP server is already registered"
         add = [*self.add, *self.server]
@@ -72,7 +82,9 @@ class ServerCommand:
         return f"registered the MCP server with `{add[0]} mcp add`"
 
     def remove(self, was_installed: bool) -> str | None:
-        registered = self._registered()
+        registered = self._entry()
+        if registered is not None and not _is_ours(registered):
+            return None
         if not shutil.which(self.delete[0]):
             later = f"{self.delete[0]} is not on the PATH; to remove the MCP server, run: {shlex.join(self.delete)}"
             return later if registered else None
@@ -81,15 +93,35 @@ class ServerCommand:
         _run(self.delete, check=bool(registered))
         return f"removed the MCP server with `{self.delete[0]} mcp remove`"
 
-    def _registered(self) -> list[Any] | None:
+    def _entry(self) -> Any:
         if isinstance(self.servers, Place):
             servers = self.servers.value()
         else:
             with refusing_unreadable(self.servers):
                 text = self.servers.read_text(encoding="utf-8-sig") if self.servers.exists() else ""
                 servers = tomllib.loads(text).get("mcp_servers")
-        entry = servers.get(SERVER) if isinstance(servers, dict) else None
-        return [entry.get("command"), *(entry.get("args") or ())] if isinstance(entry, dict) else None
+        return servers.get(SERVER) if isinstance(servers, dict) else None
+
+
+def _command_of(entry: Any) -> list[Any]:
+    match entry:
+        case {"command": list(words)}:
+            return words
+        case {"command": program, "args": list(arguments)}:
+            return [program, *arguments]
+    return []
+
+
+def _is_ours(entry: Any) -> bool:
+    return is_daypack_command(_command_of(entry), "mcp")
+
+
+def _check(entry: Any, path: Path, *, removing: bool) -> None:
+    if not removing and entry is not None and not _is_ours(entry):
+        foreign = f"{path} has an MCP server named {SERVER} that Daypack did not write"
+        raise Refusal("invalid_settings", f"{foreign}, so nothing was changed. Rename or remove it first.")
+    if not removing or _is_ours(entry):
+        require_writable(path)
 
 
 def _run(command: Sequence[str], *, check: bool = True) -> None:

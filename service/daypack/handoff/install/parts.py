@@ -1,21 +1,32 @@
 """The pieces that an installation is made of. Each is safe to install or remove twice."""
 
 import re
+import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from daypack.handoff.install.settings import Place, SettingsFile, refusing_unreadable, write_atomically
-from daypack.handoff.launcher import SCRIPT_MARK
+from daypack.handoff.install.settings import (
+    Place,
+    SettingsFile,
+    refusing_unreadable,
+    require_writable,
+    write_atomically,
+)
+from daypack.handoff.launcher import SCRIPT_MARK, is_daypack_command
 from daypack_selectors.refusal import Refusal
 
-_OUR_HOOK = re.compile(r"daypack'? hook [a-z]+\b")
+_HOOK_COMMAND = re.compile(r"""(.+) hook [a-z0-9]+(?: --[a-z-]+(?: [\w-]+| "\$PPID")?)*""")
 
 
 class InstallPart(Protocol):
     def places(self) -> list[Place]:
-        """The containers that it may add to. Refuses if it could not be installed safely."""
+        """The containers that it may add to. Refuses if their file cannot be read."""
+
+    def check(self, *, removing: bool) -> None:
+        """Refuses if it would have to change a read-only file, or something that Daypack did not write."""
 
     def install(self) -> str:
         """Returns a line for the user."""
@@ -38,6 +49,10 @@ class Hooks:
             event.value(list)
         return [*events, *Place(self.settings, ("hooks",)).with_parents()]
 
+    def check(self, *, removing: bool) -> None:
+        if self._changes(dict.fromkeys(self.groups) if removing else self.groups):
+            require_writable(self.settings.path)
+
     def install(self) -> str:
         changed = self._put(self.groups)
         return f"{'wrote the hook to' if changed else 'the hook is already in'} {self.settings.path}"
@@ -47,10 +62,13 @@ class Hooks:
 
     def _put(self, groups: Mapping[str, dict[str, Any] | None]) -> bool:
         place = Place(self.settings, ("hooks",))
-        old = place.value() or {}
+        changes = self._changes(groups)
+        return bool(changes) and place.put((place.value() or {}) | changes)
+
+    def _changes(self, groups: Mapping[str, dict[str, Any] | None]) -> dict[str, list[Any]]:
+        old = Place(self.settings, ("hooks",)).value() or {}
         new = {event: _replacing_ours(old.get(event) or [], group) for event, group in groups.items()}
-        changes = {event: value for event, value in new.items() if value != (old.get(event) or [])}
-        return bool(changes) and place.put(old | changes)
+        return {event: value for event, value in new.items() if value != (old.get(event) or [])}
 
 
 def _replacing_ours(groups: list[Any], ours: dict[str, Any] | None) -> list[Any]:
@@ -68,7 +86,11 @@ def _replacing_ours(groups: list[Any], ours: dict[str, Any] | None) -> list[Any]
 
 
 def _is_ours(handler: Any) -> bool:
-    return isinstance(handler, dict) and _OUR_HOOK.search(str(handler.get("command"))) is not None
+    """A command that only mentions Daypack, such as the user's wrapper around it, is not."""
+    written = isinstance(handler, dict) and _HOOK_COMMAND.fullmatch(str(handler.get("command")))
+    with suppress(ValueError):
+        return bool(written and is_daypack_command(shlex.split(written[1])))
+    return False
 
 
 @dataclass(frozen=True)
@@ -79,17 +101,23 @@ class Script:
     text: str
 
     def places(self) -> list[Place]:
-        with refusing_unreadable(self.path):
-            if self.path.exists() and not self.path.read_bytes().startswith(SCRIPT_MARK.encode()):
-                raise Refusal("invalid_settings", f"Daypack did not write {self.path}, so nothing was changed.")
         return []
+
+    def check(self, *, removing: bool) -> None:
+        if self.path.exists() and not self._is_ours():
+            raise Refusal("invalid_settings", f"Daypack did not write {self.path}, so nothing was changed.")
+        require_writable(self.path)
 
     def install(self) -> str:
         write_atomically(self.path, self.text)
         return f"wrote {self.path}"
 
     def remove(self, was_installed: bool) -> str | None:
-        if not self.path.exists():
+        if not self._is_ours():
             return None
         self.path.unlink()
         return f"removed {self.path}"
+
+    def _is_ours(self) -> bool:
+        with refusing_unreadable(self.path):
+            return self.path.exists() and self.path.read_bytes().startswith(SCRIPT_MARK.encode())

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,8 +78,16 @@ def refusing_unreadable(path: Path) -> Iterator[None]:
         raise Refusal("invalid_settings", f"{path} cannot be read ({error}), so nothing was changed.") from None
 
 
+def require_writable(path: Path) -> None:
+    """Replacing a file needs no right to write it, and root needs none at all, so the file's own mode is asked."""
+    with refusing_unreadable(path), suppress(FileNotFoundError):
+        if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
+            raise Refusal("invalid_settings", f"{path} is read-only, so nothing was changed.")
+
+
 def write_atomically(path: Path, text: str) -> None:
-    """Through a symbolic link, and with the file's permissions. A new file is its owner's alone."""
+    """Through a symbolic link, and with the file's owner and permissions. A new file is its owner's alone."""
+    require_writable(path)
     try:
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +97,11 @@ def write_atomically(path: Path, text: str) -> None:
                 file.write(text.encode())
                 file.flush()
                 os.fsync(file.fileno())
-            draft.chmod(target.stat().st_mode if target.exists() else 0o600)
+            draft.chmod(0o600)
+            if target.exists():
+                old = target.stat()
+                os.chown(draft, old.st_uid, old.st_gid)
+                draft.chmod(old.st_mode)
             draft.replace(target)
     except OSError as error:
         raise Refusal("invalid_settings", f"{path} cannot be written: {error.strerror}.") from None
