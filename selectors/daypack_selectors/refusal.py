@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 PeerReason = Literal[
     # Nothing was sent
     "missing_key",
+    "not_logged_in",
     "catalog_too_large",
     "request_too_large",
     # No whole answer came
@@ -32,6 +33,7 @@ PeerReason = Literal[
     "bad_response",
     "wrong_model",
     "invalid_answer",
+    "answer_cut_off",
     "invalid_usage",
     # Sediment
     "not_granted",

@@ -1,5 +1,7 @@
 """Outside requests, their tokens and their cost."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel
 
 _USD_DIGITS = 12
@@ -9,6 +11,11 @@ class Usage(BaseModel, frozen=True):
     input_tokens: int | None = None
     """As the provider reported it, cache reads included. None: not reported."""
     output_tokens: int | None = None
+    """Reasoning included."""
+    cached_tokens: int | None = None
+    """The part of the input that was read from the provider's cache."""
+    reasoning_tokens: int | None = None
+    """The part of the output that was reasoning."""
 
 
 class Price(BaseModel, frozen=True):
@@ -45,6 +52,8 @@ class Exchange(BaseModel, frozen=True):
     """None: the peer runs no model."""
     cost: Estimate | None = None
     """None: unknown, which is not free."""
+    unknown_refs: int | None = None
+    """How many of the refs that a chat model chose had not been offered. None: no refs were read."""
 
 
 class Totals(BaseModel, frozen=True):
@@ -54,8 +63,11 @@ class Totals(BaseModel, frozen=True):
     input_tokens: int | None = 0
     """The sum of what was reported. None: a model was asked and nothing was reported."""
     output_tokens: int | None = 0
+    cached_tokens: int | None = None
+    """None: no request reported any."""
+    reasoning_tokens: int | None = None
     complete: bool = True
-    """False: some usage is unknown, so the sums are lower bounds."""
+    """False: some input or output is unknown, so the sums are lower bounds."""
     by_model: dict[str, Usage] = {}
     estimated_usd: float | None = 0
     """None: the cost of some request is unknown."""
@@ -64,13 +76,12 @@ class Totals(BaseModel, frozen=True):
 def totals_of(exchanges: list[Exchange]) -> Totals:
     usages = [exchange.usage for exchange in exchanges if exchange.usage is not None]
     costs = [exchange.cost.estimated_usd for exchange in exchanges if exchange.cost is not None]
-    total = _sum(usages)
+    total = _sum(usages) if usages else Usage(input_tokens=0, output_tokens=0)
     return Totals(
         requests=len(exchanges),
         request_bytes=sum(exchange.request_bytes for exchange in exchanges),
         response_bytes=sum(exchange.response_bytes for exchange in exchanges),
-        input_tokens=total.input_tokens,
-        output_tokens=total.output_tokens,
+        **total.model_dump(),
         complete=all(None not in (usage.input_tokens, usage.output_tokens) for usage in usages),
         by_model=_by_model(exchanges),
         estimated_usd=round(sum(costs), _USD_DIGITS) if len(costs) == len(exchanges) else None,
@@ -86,12 +97,9 @@ def _by_model(exchanges: list[Exchange]) -> dict[str, Usage]:
 
 
 def _sum(usages: list[Usage]) -> Usage:
-    return Usage(
-        input_tokens=_reported([usage.input_tokens for usage in usages]),
-        output_tokens=_reported([usage.output_tokens for usage in usages]),
-    )
+    return Usage(**{name: sum_of_known(getattr(usage, name) for usage in usages) for name in Usage.model_fields})
 
 
-def _reported(counts: list[int | None]) -> int | None:
+def sum_of_known(counts: Iterable[int | None]) -> int | None:
     known = [count for count in counts if count is not None]
-    return None if counts and not known else sum(known)
+    return sum(known) if known else None

@@ -12,12 +12,18 @@ ARMS = {
     "keyword": "keyword:Keyword",
     "overlap": "overlap:Overlap",
     "summary": "summary:Summary",
+    "llm": "remote.llm:Llm",
     "jev": "remote.jev:Jev",
     "jev-gated": "remote.jev_gated:JevGated",
     "rerank": "remote.rerank:Rerank",
     "full": "full:Full",
     "none": "none:Nothing",
 }
+
+
+def is_remote(name: str) -> bool:
+    """The arm sends history to an outside selector."""
+    return ARMS.get(name, "").startswith("remote.")
 
 
 def arm_named(name: str) -> Arm:

@@ -113,7 +113,7 @@ class JevApi:
 
 
 def _usage(reply: PeerReply) -> Usage:
-    return Usage(**{name: token_count(reply.at("usage", name)) for name in Usage.model_fields})
+    return Usage(**{name: token_count(reply.at("usage", name)) for name in ("input_tokens", "output_tokens")})
 
 
 def _check_usage(reply: PeerReply) -> None:

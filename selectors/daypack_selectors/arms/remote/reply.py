@@ -40,10 +40,7 @@ class PeerReply(NamedTuple):
 
     def at(self, *path: str) -> Any:
         """What the body holds under these keys, unchecked, or None."""
-        value = self.body
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return value_at(self.body, *path)
 
     def require_success(self) -> None:
         if self.status == 200:
@@ -68,6 +65,13 @@ class PeerReply(NamedTuple):
             first = error.errors()[0]
             where = f"`{first['loc'][0]}`" if first["loc"] else "the body"
             raise Refusal(reason, f"{self.peer} broke its contract in {where} ({first['type']}).") from None
+
+
+def value_at(value: Any, *path: str) -> Any:
+    """What parsed JSON holds under these keys, unchecked, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def token_count(value: object) -> int | None:

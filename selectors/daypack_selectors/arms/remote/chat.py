@@ -1,0 +1,156 @@
+"""One metered request to a chat model, over HTTP or through an agent's CLI, and the refs that it answers with."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from importlib.metadata import entry_points
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+import orjson
+from pydantic import Field
+
+from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_named
+from daypack_selectors.arms.remote.completions import chat_usage, content_text
+from daypack_selectors.arms.remote.reply import PeerReply, Wire
+from daypack_selectors.arms.remote.settings import PeerSettings, Seconds, Url
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.refusal import Refusal
+
+_ROUTE = "/chat/completions"
+_REFS = re.compile(r'"refs"\s*:\s*(\[[^\[\]]*\])')
+
+
+class ChatSettings(PeerSettings, frozen=True):
+    VARIABLES: ClassVar = {
+        "url": "DAYPACK_LLM_URL",
+        "key": "DAYPACK_LLM_API_KEY",
+        "agent": "DAYPACK_LLM_AGENT",
+        "model": "DAYPACK_LLM_MODEL",
+        "timeout": "DAYPACK_LLM_TIMEOUT",
+        "request_bytes": "DAYPACK_LLM_REQUEST_BYTES",
+    }
+
+    url: Url = ""
+    """A base URL, with its `/v1`. Empty: an agent is asked."""
+    agent: str | None = None
+    model: str | None = None
+    """None: the server's or the agent's default."""
+    timeout: Seconds = 120
+    request_bytes: int = Field(default=48_000, ge=4_000, le=4_000_000)
+    """What a request must stay under, as the ledger counts it."""
+
+
+class Chat(ABC):
+    """A route to a model. Callers mask what they send."""
+
+    name: str
+    """Who is asked, for messages."""
+
+    def __init__(self, settings: ChatSettings) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def request_bytes(self, instructions: str, text: str) -> int:
+        """What the ledger would record. A piece added to `text` adds the same whatever is there already."""
+
+    @abstractmethod
+    def _send(self, instructions: str, text: str, ledger: Ledger, purpose: str) -> str: ...
+
+    def ask(self, instructions: str, text: str, ledger: Ledger, purpose: str = "select") -> str:
+        """The model's whole answer, from one attempt, which the ledger records even if it raises `Refusal`."""
+        if (size := self.request_bytes(instructions, text)) >= self.settings.request_bytes:
+            detail = f"The request would take {size:,} bytes; it must stay under {self.settings.request_bytes:,}."
+            raise Refusal("request_too_large", detail)
+        return self._send(instructions, text, ledger, purpose)
+
+    def choose(
+        self, instructions: str, text: str, offered: Collection[str], ledger: Ledger, purpose: str = "select"
+    ) -> list[str]:
+        """The offered refs in an answer of the form `{"refs": [...]}`, in its order. The ledger counts the others."""
+        refs = _refs_in(self.ask(instructions, text, ledger, purpose))
+        if refs is None:
+            raise Refusal("invalid_answer", f'The answer of {self.name} holds no JSON list of "refs".')
+        known = [ref for ref in refs if ref in offered]
+        ledger.exchanges[-1] = ledger.exchanges[-1].model_copy(update={"unknown_refs": len(refs) - len(known)})
+        if refs and not known:
+            raise Refusal("invalid_answer", f"{self.name} chose no ref that was offered ({len(refs):,} unknown).")
+        return known
+
+    def cut_off(self) -> Refusal:
+        return Refusal("answer_cut_off", f"The answer of {self.name} was cut off at its limit of output or context.")
+
+
+def open_chat(
+    settings: ChatSettings | None = None, *, default_agent: str | None = None, seconds: float | None = None
+) -> Chat:
+    """The route that `settings`, or else the environment, names. `seconds` can only shorten its timeout."""
+    settings = settings or ChatSettings.from_environment()
+    if seconds is not None:
+        settings = settings.model_copy(update={"timeout": round(max(0, min(seconds, settings.timeout)), 2)})
+    if settings.url and settings.agent:
+        raise Refusal("invalid_settings", "DAYPACK_LLM_URL and DAYPACK_LLM_AGENT are both set. Set only one.")
+    if settings.url:
+        return _HttpChat(settings)
+    if not (agent := settings.agent or default_agent):
+        detail = "Set DAYPACK_LLM_AGENT to an agent that you are logged in to, or DAYPACK_LLM_URL to a model's address."
+        raise Refusal("invalid_settings", detail)
+    # This package starts no process and knows no agent, so that route is plugged in.
+    for route in entry_points(group="daypack.chat", name="agent"):
+        chat: Chat = route.load()(settings.model_copy(update={"agent": agent}))
+        return chat
+    raise Refusal("invalid_settings", "This installation cannot ask agents. Install Daypack again.")
+
+
+def _refs_in(answer: str) -> list[str] | None:
+    """The last list of refs, since a model may think aloud or repeat the example first. Each ref comes once."""
+    for found in reversed(_REFS.findall(answer)):
+        try:
+            # A ref that is written as a number keeps its spelling: 40.10 is not 40.1.
+            return list(dict.fromkeys(str(ref).strip() for ref in json.loads(found, parse_float=str, parse_int=str)))
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
+class _Choice(Wire, frozen=True):
+    message: dict[str, Any]
+    finish_reason: str | None = None
+
+
+class _Completion(Wire, frozen=True):
+    choices: list[_Choice] = Field(min_length=1)
+
+
+class _HttpChat(Chat):
+    def __init__(self, settings: ChatSettings) -> None:
+        super().__init__(settings)
+        self.name = settings.model or f"the model at {urlsplit(settings.url).netloc}"
+        self._client = MeteredClient("llm", settings, self._meter)
+
+    def request_bytes(self, instructions: str, text: str) -> int:
+        return self._client.request_bytes(_ROUTE, self._body(instructions, text))
+
+    def _send(self, instructions: str, text: str, ledger: Ledger, purpose: str) -> str:
+        reply = self._client.request(ledger, purpose, _ROUTE, body=self._body(instructions, text))
+        if reply.status == 401 and self.settings.key is None:
+            raise Refusal("missing_key", f"{self.name} wants a key (HTTP 401), and DAYPACK_LLM_API_KEY is not set.")
+        if reply.status == 400 and "context" in str(reply.at("error")).lower():
+            detail = f"The request is too long for the context of {self.name}. Lower DAYPACK_LLM_REQUEST_BYTES."
+            raise Refusal("request_rejected", detail)
+        choice = reply.parsed(_Completion).choices[0]
+        if choice.finish_reason == "length":
+            raise self.cut_off()
+        if choice.finish_reason == "content_filter":
+            raise Refusal("content_blocked", f"A content filter stopped the answer of {self.name}.")
+        return content_text(choice.message.get("content"))
+
+    def _body(self, instructions: str, text: str) -> bytes:
+        # No sampling setting or output limit: each is refused by some provider, and there is no second attempt.
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+        model = {"model": self.settings.model} if self.settings.model else {}
+        return orjson.dumps({**model, "messages": messages, "stream": False})
+
+    def _meter(self, reply: PeerReply) -> Charge:
+        return Charge(model_named(reply, self.settings) or self.settings.model, chat_usage(reply.at("usage")))
