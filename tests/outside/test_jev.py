@@ -79,7 +79,7 @@ def test_a_selection_is_one_request_with_its_tokens_and_an_estimated_cost(jev, a
     assert json.loads(request.content).keys() == {"model", "state", "questions"}
     assert json.loads(request.content)["model"] == "jev-1.13.0"
     assert ledger_bytes(receipt) == wire_bytes(jev.calls)
-    assert receipt.totals.model_dump()["by_model"] == {"jev-1.13.0": USAGE}
+    assert receipt.totals.model_dump(exclude_none=True)["by_model"] == {"jev-1.13.0": USAGE}
     cost = receipt.ledger[0].cost
     assert (cost.usd_per_million_input_tokens, cost.date) == (0.042, "2026-09-21")
     assert cost.estimated_usd == receipt.totals.estimated_usd == 0.00001764
@@ -302,7 +302,7 @@ def test_an_invalid_answer_is_refused_and_its_usage_still_counts(jev, change):
 
     refusal, exchange = refused(jev)
 
-    assert (refusal.reason, exchange.usage.model_dump()) == ("invalid_answer", USAGE)
+    assert (refusal.reason, exchange.usage.model_dump(exclude_none=True)) == ("invalid_answer", USAGE)
     assert refusal.receipt.totals.estimated_usd > 0
 
 
@@ -323,7 +323,7 @@ def test_another_models_answer_is_refused_and_booked_to_it_with_no_price(jev, na
     refusal, exchange = refused(jev)
 
     assert (refusal.reason, exchange.cost) == ("wrong_model", None)
-    assert refusal.receipt.totals.model_dump()["by_model"] == {booked: USAGE}
+    assert refusal.receipt.totals.model_dump(exclude_none=True)["by_model"] == {booked: USAGE}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,199 @@
+"""The `llm` arm over HTTP: what it sends, what it makes of an answer, and what it records."""
+
+import json
+import re
+from dataclasses import replace
+
+import httpx
+import pytest
+
+from daypack import Receipt, load, pack
+from daypack_selectors.arms.remote.completions import chat_usage
+from daypack_selectors.arms.remote.llm import Llm
+from daypack_selectors.packer import select
+from tests.outside.support import (
+    CREDENTIAL,
+    KEY,
+    NEEDLE,
+    RULE,
+    json_response,
+    ledger_bytes,
+    long_history,
+    refusal_of,
+    wire_bytes,
+)
+from tests.support import DEMO, history_of
+
+URL = "http://127.0.0.1:9/v1"
+USAGE = {"prompt_tokens": 900, "completion_tokens": 40}
+HIDING = long_history(("tool_result", f"{NEEDLE}: " + " ".join(f"other{n}" for n in range(60))))
+NEEDLE_REF = HIDING.occurrences[1].ref
+BUDGET = 1500
+
+
+def completion(content, finish_reason="stop", usage=USAGE):
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+    return json_response({"model": "mini", "choices": [choice], "usage": usage})
+
+
+def choosing(*refs):
+    return completion(json.dumps({"refs": refs}))
+
+
+@pytest.fixture
+def server(respx_mock, monkeypatch):
+    monkeypatch.setenv("DAYPACK_LLM_URL", URL)
+    monkeypatch.setenv("DAYPACK_LLM_API_KEY", KEY)
+    monkeypatch.setenv("DAYPACK_LLM_MODEL", "mini")
+    return respx_mock.post(f"{URL}/chat/completions").mock(return_value=choosing(NEEDLE_REF))
+
+
+def catalog_of(server):
+    return json.loads(server.calls.last.request.content)["messages"][-1]["content"]
+
+
+def entries_of(server):
+    catalog = catalog_of(server)
+    mark = re.search(r"MARK is (\S+)\)", catalog)[1]
+    return [block.partition("\n")[0].split() for block in catalog.split(f"\n{mark} ")[1:-1]]
+
+
+def test_the_choice_is_delivered_with_the_last_request_and_spare_room_is_filled(server):
+    assert NEEDLE not in pack(HIDING, budget=BUDGET).envelope
+    result = pack(HIDING, arm="llm", budget=BUDGET)
+    assert NEEDLE in result.envelope and RULE in result.envelope
+    assert BUDGET - 200 < len(result.envelope.encode()) <= BUDGET
+    assert ledger_bytes(result.receipt) == wire_bytes(server.calls) and server.call_count == 1
+    assert server.calls.last.request.headers["authorization"] == f"Bearer {KEY}"
+
+
+def test_the_choice_wins_over_old_rules(server):
+    rules = [("user", f"Never touch the folder number{n} of vendor{n}, whatever happens.") for n in range(30)]
+    history = long_history(*rules, ("user", "Now fix the build."))
+    logs = [item.ref for item in history.occurrences if item.kind == "tool_result"][:5]
+    server.mock(return_value=choosing(*logs))
+    assert set(logs) <= set(pack(history, arm="llm", budget=BUDGET).receipt.selected)
+
+
+def test_a_chosen_rule_brings_its_correction(server):
+    said = ["Always indent with tabs in the parser.", "Actually, no: indent the parser with spaces, not tabs."]
+    history = long_history(*(("user", text) for text in said), ("user", "Now fix the build."))
+    logs = [item.ref for item in history.occurrences if item.kind == "tool_result"]
+    server.mock(return_value=choosing(history.occurrences[1].ref, *logs))
+    envelope = pack(history, arm="llm", budget=BUDGET).envelope
+    assert all(text in envelope for text in said)
+
+
+def test_nothing_is_asked_when_everything_fits(server):
+    assert pack(HIDING, arm="llm").envelope == pack(HIDING).envelope
+    assert not server.called
+
+
+def test_the_catalog_is_in_order_with_true_costs(server):
+    receipt = pack(HIDING, arm="llm", budget=BUDGET).receipt
+    entries = entries_of(server)
+    assert [entry[0] for entry in entries] == [item.ref for item in HIDING.occurrences]
+    assert entries[0][1:] == ["user", "kept"]
+    text = HIDING.occurrences[1].text
+    assert entries[1] == [NEEDLE_REF, "tool_result", str(len(f"~abc {NEEDLE_REF} tool_result\n{text}\n"))]
+    assert receipt.ledger[0].unknown_refs == 0
+
+
+@pytest.mark.parametrize("limit", [None, 4000])
+def test_a_request_is_full_but_under_its_limit_however_text_is_escaped(server, monkeypatch, limit):
+    if limit:
+        monkeypatch.setenv("DAYPACK_LLM_REQUEST_BYTES", str(limit))
+    turns = [(kind, f'"w{n}{kind}"\x01\\\n語 ' * 9) for n in range(400) for kind in ("user", "assistant")]
+    server.mock(side_effect=lambda request: json_response(Llm.rehearse(json.loads(request.content), len, 1)))
+    receipt = pack(history_of(*turns), "task " * 50_000, "llm", 800).receipt
+    assert 0.9 * (limit or 48_000) < receipt.ledger[0].request_bytes < (limit or 48_000)
+
+
+def test_credentials_reasoning_and_held_text_are_never_sent(server):
+    history = long_history(("user", f"The token is {CREDENTIAL}"), ("reasoning", "musing"), ("user", "Kept already."))
+    history = replace(history, held=frozenset({history.occurrences[3].ref}))
+    pack(history, f"Use {CREDENTIAL}", "llm", BUDGET, mask=False)
+    assert "The token is [masked]" in catalog_of(server)
+    assert not any(text in catalog_of(server) for text in (CREDENTIAL, "musing", "Kept already."))
+
+
+@pytest.mark.parametrize(
+    ("content", "unknown"),
+    [
+        ('Sure! Here it is:\n```json\n{"refs": ["REF"]}\n```\nI hope {that} helps.', 0),
+        ('<think>The form is {"refs": ["x", "y"]}.</think>{"why": "[1]", "refs": [REF, REF]}', 0),
+        ('{"refs": ["9999", "REF", null, "nope"]}', 3),
+        ([{"type": "thinking", "thinking": [{"text": "hm"}]}, {"type": "text", "text": '{"refs": ["REF"]}'}], 0),
+    ],
+)
+def test_an_untidy_answer_is_read(server, content, unknown):
+    server.mock(return_value=completion(json.loads(json.dumps(content).replace("REF", NEEDLE_REF))))
+    result = pack(HIDING, arm="llm", budget=BUDGET)
+    assert NEEDLE in result.envelope and result.receipt.ledger[0].unknown_refs == unknown
+
+
+@pytest.mark.parametrize(
+    ("response", "reason", "cause", "tokens"),
+    [
+        (choosing(), "invalid_answer", "chose no ref", 900),
+        (choosing("9999"), "invalid_answer", "1 unknown", 900),
+        (completion("I cannot help."), "invalid_answer", "no JSON", 900),
+        (completion(None), "invalid_answer", "no JSON", 900),
+        (completion('{"refs": ["2"]}', "length"), "answer_cut_off", "cut off", 900),
+        (completion("", "content_filter"), "content_blocked", "filter", 900),
+        (json_response({"choices": [], "usage": USAGE}), "bad_response", "choices", 900),
+        (json_response({"error": KEY}, 401), "key_rejected", "401", None),
+        (json_response({"error": {"type": "exceed_context_size_error"}}, 400), "request_rejected", "BYTES", None),
+        (httpx.ReadTimeout("slow"), "timeout", "120 s", None),
+    ],
+)
+def test_a_bad_answer_is_refused_once_and_keeps_its_usage(server, response, reason, cause, tokens):
+    server.mock(side_effect=[response])
+    refusal = refusal_of(pack, HIDING, arm="llm", budget=BUDGET)
+    assert (refusal.reason, refusal.receipt.totals.input_tokens, server.call_count) == (reason, tokens, 1)
+    assert cause in refusal.detail
+
+
+@pytest.mark.parametrize("variables", [{}, {"URL": URL, "AGENT": "pi"}, {"URL": URL, "REQUEST_BYTES": "10"}])
+def test_the_route_must_be_set_and_clear(monkeypatch, variables):
+    for name, value in variables.items():
+        monkeypatch.setenv(f"DAYPACK_LLM_{name}", value)
+    refusal = refusal_of(pack, load(DEMO), arm="llm")
+    assert refusal.reason == "invalid_settings" and "DAYPACK_LLM_" in refusal.detail
+
+
+def test_a_caller_can_shorten_the_wait_and_hear_of_the_request(server):
+    server.mock(side_effect=httpx.ReadTimeout("slow"))
+    lines = []
+    arm = Llm(seconds=7, progress=lines.append)
+    receipt = select(HIDING, arm="llm", budget=BUDGET, fallback="auto", configured=arm).receipt()
+    assert receipt.arm == "auto" and "7 s" in receipt.fallback.detail
+    assert lines == ["Asking mini to choose among 23 entries ..."]
+
+
+def details(reasoning):
+    return {"completion_tokens_details": {"reasoning_tokens": reasoning}}
+
+
+@pytest.mark.parametrize(
+    ("reported", "counts"),
+    [
+        (None, (None, None, None, None)),
+        (USAGE, (900, 40, None, None)),
+        (USAGE | details(30) | {"total_tokens": 940, "prompt_tokens_details": {"cached_tokens": 0}}, (900, 40, 0, 30)),
+        (USAGE | details(30) | {"total_tokens": 970}, (900, 70, None, 30)),
+        (USAGE | details(300), (900, 340, None, 300)),
+        (USAGE | {"total_tokens": 1000, "prompt_cache_hit_tokens": 800}, (900, 100, 800, 60)),
+        ({"prompt_tokens": -1, "completion_tokens": "40"}, (None, None, None, None)),
+    ],
+)
+def test_usage_is_read_however_reasoning_is_counted(server, reported, counts):
+    assert tuple(chat_usage(reported).model_dump().values()) == counts
+    server.mock(return_value=completion(json.dumps({"refs": [NEEDLE_REF]}), usage=reported))
+    totals = pack(HIDING, arm="llm", budget=BUDGET).receipt.totals
+    assert (totals.input_tokens, totals.output_tokens, totals.cached_tokens, totals.reasoning_tokens) == counts
+
+
+def test_a_receipt_from_before_these_counts_reads_them_as_unknown():
+    old = Receipt.model_validate({"outcome": "selected", "totals": {"requests": 1, "input_tokens": 5}})
+    assert old.totals.cached_tokens is None and old.totals.reasoning_tokens is None
