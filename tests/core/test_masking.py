@@ -1,9 +1,15 @@
+import ast
+import random
+import re
+import string
+
 import pytest
 
 from daypack import pack
 from daypack_selectors.masking import outgoing
 from daypack_selectors.search.refs import shown
-from tests.support import history_of
+from daypack_selectors.tool_text import call_text
+from tests.support import ROOT, history_of
 
 BODY = "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4zAb3dEf6hIj9k"
 PREFIXES = """sk- sk-ant-api03- sk-proj- sk-a1_ sk_live_ ghp_ github_pat_ glpat- glrt- xoxb- AIza hf_ pplx- r8_ shpat_
@@ -103,3 +109,150 @@ def test_packing_and_showing_mask_unless_told_not_to():
     assert BODY in bare.envelope
     assert (bare.receipt.masked, bare.receipt.replaced) == (0, 1)
     assert [item.text for item in shown(history)] == ["my key is [masked] \ufffd"]
+
+
+RANDOM = random.Random(0)
+ALPHABETS = [string.ascii_letters + string.digits, "0123456789abcdef", string.ascii_lowercase + string.digits]
+
+
+def generated(length):
+    """Twenty values of each alphabet, each with a digit."""
+    return ["".join(RANDOM.choices(alphabet, k=length - 2)) + "7k" for alphabet in ALPHABETS for _ in range(20)]
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    """ABSK bedrock-api-key- dapi ATATT3 sntrys_ sntryu_ glc_ glsa_ eyJrIjoi ntn_ secret_ Ab3dEf6hIj9kLm.atlasv1.
+    ops_eyJ HRKU- dp.pt. dp.st.dev. sk- ghp_""".split(),  # noqa: SIM905
+)
+def test_a_providers_token_is_masked_whatever_its_letters(prefix):
+    for value in generated(44):
+        assert outgoing(f"got {prefix}{value}.").text == "got [masked]."
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "POSTGRES_PASSWORD: {}",
+        "  password: {}\n  port: 1",
+        "password = {}",
+        "DB_PASS={}",
+        "spring.datasource.password={}",
+        "mysql -uroot -p{} db",
+        "deploy --password {} --yes",
+        "docker login -u me -p {} registry",
+        "<password>{}</password>",
+        '<add key="DbPassword" value="{}"/>',
+        "- name: DB_PASSWORD\n  value: {}",
+        "$password = '{}';",
+        "'password' => '{}',",
+        "define('DB_PASSWORD', '{}');",
+        'dbPassword := "{}"',
+        'var password string = "{}"',
+        'config.setPassword("{}")',
+        "ENV DB_PASSWORD {}",
+        "CREATE ROLE app PASSWORD '{}';",
+        "\x1b[34mpassword\x1b[0m: \x1b[32m{}\x1b[0m",
+    ],
+)
+def test_an_assigned_password_is_masked(frame):
+    for value in [*generated(12), "hunter22", "S3cr3t!pa55"]:
+        assert outgoing(frame.format(value)) == (frame.format("[masked]"), 1, 0)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "deploy --api-key {}",
+        'apiKey := "{}"',
+        'api_key: str = "{}"',
+        'const API_KEY: &str = "{}";',
+        'os.environ["OPENAI_API_KEY"] = "{}"',
+        'os.Setenv("SERVICE_TOKEN", "{}")',
+        "X-Api-Key: {}",
+        "//registry.example/:_authToken={}",
+        "https://shop.example/a?access_token={}&page=2",
+        "Cookie: theme=dark; sid={}; lang=en",
+        "theme=dark; sid={}; lang=en",
+        "Set-Cookie: sid={}; Path=/; HttpOnly",
+        ".shop.example\tTRUE\t/\tTRUE\t1999999999\tsid\t{}\n",
+        "sid\t{}\t.shop.example\t/\tSession",
+        '[{{"domain": ".shop.example", "httpOnly": true, "name": "sid", "value": "{}"}}]',
+    ],
+)
+def test_an_assigned_key_or_cookie_is_masked(frame):
+    for value in generated(40):
+        assert outgoing(frame.format(value)) == (frame.format("[masked]"), 1, 0)
+
+
+@pytest.mark.parametrize("text", [f"key\x1b[32msk-{BODY}\x1b[0m", f"\x1b[01;31m\x1b[Ksk-\x1b[m\x1b[K{BODY}"])
+def test_a_colour_code_hides_no_key(text):
+    assert BODY[-8:] not in outgoing(text).text
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": ["deploy", "--password", "hunter22"]},
+        {"command": ["curl", "-u", "me:hunter22", "https://shop.example"]},
+        {"command": ["mysql", "-uroot", "-phunter22"]},
+        {"login": {"password": "hunter22"}},
+        {"password": ["hunter22"]},
+        {"env": [{"name": "DB_PASSWORD", "value": "hunter22"}]},
+        {"headers": [["Authorization", "Basic hunter22hunter22"]]},
+    ],
+)
+def test_masking_holds_after_arguments_are_written_as_text(arguments):
+    assert "hunter22" not in outgoing(call_text("run", arguments)).text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{KEY_START}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A\n\n{BODY}\n{BODY}",
+        f"     1\t{KEY_START}\n     2\t{BODY}\n     3\t{BODY}\n",
+        f'"{KEY_START}\\n" +\n  "{BODY}\\n" +\n  "{KEY_END}"',
+        f"-{KEY_START}\n-{BODY}\n-{BODY}",
+        f"(cut off)\n{BODY}\n{BODY}\nAb3d==\n{KEY_END}",
+        f"Private-Lines: 2\n{BODY}\n{BODY}\nPrivate-MAC: 1",
+    ],
+)
+def test_a_private_key_is_masked_however_it_is_shown(text):
+    assert BODY[:12] not in outgoing(text).text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "git checkout sk-1234-fix-the-login-redirect-loop-on-safari",
+        "private_key: deploy/keys/id_ed25519.pem",
+        "curl -fsSL https://example.com/i.sh | sh && docker run -u 1000:1000 img",
+        f"The file starts with {KEY_START} and I told you never to commit it. It ends with {KEY_END}",
+        "password: str\npassword: SecretStr\npassword: Optional[str] = None\npassword: z.string().min(8)",
+        "password = form.password1\nconst password = await hash(input)\nself.password = new_password2",
+        "Forgot your password: click the link. The password must be long.",
+        '"password": "Enter your password"',
+        "--password PASSWORD, --password-stdin, --token <token>, mysql -u root -p shop",
+        "max_tokens: 4096, 12 passed: tests/test_a1.py, PWD=/home/dev/shop",
+        "cache_key = 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
+        "npm_config_useNodeVersionManager and hf_hub_download_cache_directory",
+    ],
+)
+def test_code_and_prose_about_credentials_are_left_alone(text):
+    assert outgoing(text).text == text
+
+
+def test_masking_twice_changes_nothing():
+    once = outgoing(f"password: hunter22 token={BODY} Cookie: a={BODY} postgres://a:b1@c").text
+    assert outgoing(once) == (once, 0, 0)
+
+
+def test_no_pattern_is_possessive():
+    """Python 3.11.2, which Debian 12 ships, matches such repeats wrongly."""
+    for path in [*ROOT.glob("selectors/**/*.py"), *ROOT.glob("service/**/*.py")]:
+        strings = [node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)]
+        found = [
+            text for text in map(str, strings) if re.search(r"(?:[\])]|\\[wWsSdD])(?:[*+?]|\{[\d,]+\})\+|\(\?>", text)
+        ]
+        assert not found, path

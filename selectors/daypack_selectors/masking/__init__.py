@@ -1,0 +1,54 @@
+"""The one place where history text is changed. Every way out of the process passes through it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from daypack_selectors.masking import assignments, cookies, private_keys, requests, tokens
+from daypack_selectors.masking.scan import Literals, Scan, Span
+
+MASK = "[masked]"
+
+_FINDERS = {frozenset(kind.LITERALS): kind.find for kind in (private_keys, tokens, requests, assignments, cookies)}
+_LITERALS = Literals(literal for literals in _FINDERS for literal in literals)
+_COLOUR = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,32}[mK]"
+
+
+class Outgoing(NamedTuple):
+    text: str
+    masked: int
+    """Credentials that were masked."""
+    replaced: int
+    """Lone surrogates, which UTF-8 cannot hold, that became U+FFFD."""
+
+
+def outgoing(text: str, *, mask: bool = True) -> Outgoing:
+    replaced = 0
+    if not text.isascii():
+        text, replaced = re.subn("[\ud800-\udfff]", "\ufffd", text)
+    pieces, position = [], 0
+    for start, end in sorted(_secrets(text)) if mask else ():
+        if start >= position:
+            pieces.append(text[position:start])
+        position = max(position, end)
+    return Outgoing(MASK.join([*pieces, text[position:]]), len(pieces), replaced)
+
+
+def _secrets(text: str) -> Iterator[Span]:
+    if not ("\x1b" in text or ("\\" in text and re.search(_COLOUR, text))):
+        yield from _found(text)
+        return
+    # A colour code can stand between two words, or inside one that a search has highlighted.
+    yield from _found(re.sub(_COLOUR, lambda code: " " * len(code[0]), text))
+    parts = re.split(f"({_COLOUR})", text)
+    ends = list(accumulate(map(len, parts[::2])))
+    shifts = list(accumulate(map(len, parts[1::2]), initial=0))
+    for start, end in _found("".join(parts[::2])):
+        yield start + shifts[bisect_right(ends, start)], end + shifts[bisect_right(ends, end - 1)]
+
+
+def _found(text: str) -> list[Span]:
+    scan = Scan(text, _LITERALS)
+    return [span for literals, find in _FINDERS.items() if not literals.isdisjoint(scan.places) for span in find(scan)]

@@ -1,0 +1,63 @@
+"""What the finders of credentials share.
+
+Each looks for a literal first, and compiles and runs a pattern only where that stands, so start-up and ordinary text
+cost little. No pattern uses a possessive repeat, which Python 3.11.2 matches wrongly. A repeat that can fail is
+bounded instead, so that hostile text takes linear time.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+Span = tuple[int, int]
+
+QUOTE = r"""(?:\\{0,3}["'`])"""
+_LONGEST_WORD = 14
+
+compiled = cache(re.compile)
+
+
+class Literals:
+    """Lower-case literals that are all looked for in one pass."""
+
+    def __init__(self, literals: Iterable[bytes]) -> None:
+        self._literals = sorted(set(literals))
+        self._matcher = BytesAhoCorasick(self._literals, implementation=Implementation.DFA)
+
+    def places_in(self, data: bytes) -> dict[bytes, list[int]]:
+        places: dict[bytes, list[int]] = {}
+        for number, start, _ in self._matcher.find_matches_as_indexes(data, overlapping=True):
+            places.setdefault(self._literals[number], []).append(start)
+        return places
+
+
+class Scan:
+    def __init__(self, text: str, literals: Literals) -> None:
+        self.text = text
+        # One byte for each character, so that positions hold in all three.
+        self.ascii = text.encode("ascii", "replace")
+        self.lower = self.ascii.lower()
+        self.places = literals.places_in(self.lower)
+        """Where each literal starts, in any case."""
+
+    def spans(self, literal: bytes, pattern: str) -> Iterator[Span]:
+        """If the text has the literal: each match of the pattern, or its last group where it has one."""
+        if literal in self.places:
+            yield from (match.span(match.lastindex or 0) for match in compiled(pattern).finditer(self.text))
+
+    def starts_word(self, start: int) -> bool:
+        """A written-out `\\n` before it, as in logged JSON, ends a word too, and so does a URL's `%20`."""
+        before = self.ascii[max(0, start - 3) : start]
+        return not before[-1:].isalnum() or before[-2:] in (b"\\n", b"\\r", b"\\t") or before[-3:-2] == b"%"
+
+
+def looks_generated(value: str, *, most_in_words: float = 0.55) -> bool:
+    """Less of it is pronounceable words than in a name that a person chose, or digits are strewn through it."""
+    runs = compiled(r"[A-Za-z0-9]+").findall(value)
+    if any(len(compiled(r"\d+").findall(run)) >= 3 for run in runs):
+        return True
+    pieces = compiled(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])").findall(value)
+    words = (piece for piece in pieces if len(piece) <= _LONGEST_WORD and not set("aeiouy").isdisjoint(piece.lower()))
+    return sum(map(len, words)) < most_in_words * sum(map(len, runs))

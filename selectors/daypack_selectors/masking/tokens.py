@@ -1,0 +1,50 @@
+"""Keys and tokens that are known by how they start."""
+
+from collections.abc import Iterator
+
+from daypack_selectors.masking.scan import Scan, Span, compiled, looks_generated
+
+_PLAIN = r"[A-Za-z0-9_-]{16,}"
+_ENCODED = r"[A-Za-z0-9_+/-](?:[A-Za-z0-9_+/=-]|\.(?=[A-Za-z0-9_-])){15,}"
+_BODIES = {
+    _PLAIN: b"""sk- sk_ rk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-
+        AIza GOCSPX- hf_ npm_ gsk_ xai- pplx- r8_ nvapi- lsv2_ tvly- shpat_ shpss_ shpca_ dop_v1_ doo_v1_ dckr_pat_
+        lin_api_ sb_secret_ sbp_ tskey- pypi-AgE AGE-SECRET-KEY- glsa_ ntn_ HRKU- PMAK- figd_ nfp_ xkeysib- rubygems_
+        pscale_ sq0atp- sq0csp- vcp_""".split(),
+    _ENCODED: b"""glpat- glrt- gldt- glptt- glc_ eyJrIjoi whsec_ ya29. hvs. hvb. SG. ABSK bedrock-api-key- ATATT ATCTT
+        ATBB sntry ops_ey dp.pt. dp.st. dp.sa. dp.ct. dp.said. dp.scim. dp.audit.""".split(),
+    r"[A-Z0-9]{16}(?![A-Za-z0-9])": [b"AKIA", b"ASIA"],
+    r"[A-Za-z0-9]{32,}(?:-\d\b)?": [b"dapi", b"dose", b"secret_"],
+}
+_SHAPES = {
+    b".eyj": r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.eyJ[\w-]{8,}\.[A-Za-z0-9_-]*",
+    b".atlasv1.": r"[A-Za-z0-9]{0,14}\.atlasv1\.[A-Za-z0-9_=-]{20,}",
+    b"a3-": r"A3-[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(?:-[A-Z0-9]{5}){3}",  # a 1Password account
+    b":aa": r":(?<=\d{8}:)(AA[A-Za-z0-9_-]{32,})",  # a Telegram bot
+}
+_PREFIXES = {prefix.lower(): (prefix, body) for body, prefixes in _BODIES.items() for prefix in prefixes}
+LITERALS = (*_PREFIXES, *_SHAPES)
+
+
+def find(scan: Scan) -> Iterator[Span]:
+    for literal in scan.places:
+        if literal in _PREFIXES:
+            yield from _starting_with(scan, *_PREFIXES[literal])
+        elif literal in _SHAPES:
+            yield from scan.spans(literal, _SHAPES[literal])
+
+
+def _starting_with(scan: Scan, prefix: bytes, body: str) -> Iterator[Span]:
+    end = 0
+    for start in scan.places[prefix.lower()]:
+        # A prefix can also end an ordinary word: "task-", "network_test_".
+        is_within_word = not scan.starts_word(start) and (
+            len(prefix) <= 3 or scan.text[start - 1 : start + 1].islower()
+        )
+        if start < end or is_within_word or not scan.ascii.startswith(prefix, start):
+            continue
+        if found := compiled(body).match(scan.text, start + len(prefix)):
+            end = found.end()
+            is_unbroken = compiled(r"[A-Za-z0-9]{12}").search(found[0]) or not compiled("[g-z]").search(found[0])
+            if body not in (_PLAIN, _ENCODED) or (is_unbroken and looks_generated(found[0], most_in_words=0.7)):
+                yield start, end
