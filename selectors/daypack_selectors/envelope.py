@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, cast, get_args
 
+from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Kind, Occurrence
 
 SESSION_ID = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -20,7 +21,7 @@ ELISION = "\n[…]\n"
 
 Tools = Literal["both", "mcp", "command", "none"]
 """The ways to read more that the receiving agent has: the MCP tools, `daypack show`, both or neither."""
-About = Literal["plan", "report", "instructions", "to-do list", "rule"]
+About = Literal["plan", "report", "instructions", "to-do list", "rule", "edit"]
 """What a pointer points to, where the kind does not say. The list is closed, so no history text gets into a marker."""
 
 _NOTICE = (
@@ -73,6 +74,8 @@ class Layout(NamedTuple):
     width: int
     tools: Tools = "both"
     pins: bool = False
+    notice: str | None = None
+    """The caller's own, of one line. `{boundary}` in it stands for the boundary."""
 
     @classmethod
     def of(cls, session_ids: Sequence[str], capacity: int, tools: Tools = "both", *, pins: bool = False) -> "Layout":
@@ -80,11 +83,12 @@ class Layout(NamedTuple):
         width = 3
         while 16**width * (width + 1) <= capacity:
             width += 1
-        # An id comes from the source, so one that could pass for prose or a marker is not named.
-        return cls(tuple(name for name in session_ids if re.fullmatch(SESSION_ID, name)), width, tools, pins)
+        # An id comes from the source, so one that could pass for prose, a marker or a credential is not named.
+        names = (name for name in session_ids if re.fullmatch(SESSION_ID, name) and not outgoing(name).masked)
+        return cls(tuple(names), width, tools, pins)
 
     def frame_bytes(self) -> int:
-        return len(self.render([]))
+        return len(self.render([]).encode())
 
     def header_bytes(self, occurrence: Occurrence) -> int:
         return self.width + len(f"~ {_label(occurrence)}\n\n".encode())
@@ -97,7 +101,8 @@ class Layout(NamedTuple):
         texts = (entry.text if isinstance(entry, Occurrence) else "\n".join(entry.excerpts) for entry in entries)
         boundary = self._free_boundary("\n".join(filter(None, (stopped, *texts))))
         named = f" session {' '.join(self.session_ids)}" if self.session_ids else ""
-        notice = _NOTICE.format(boundary=boundary) + _PINS * self.pins + stopped + _MORE[self.tools]
+        notice = (self.notice or _NOTICE).replace("{boundary}", boundary) + _PINS * self.pins + stopped
+        notice += "" if self.notice else _MORE[self.tools]
         body = f"[daypack v1 {boundary}{named}]\n{notice}\n" + "".join(_entry(boundary, entry) for entry in entries)
         return f"{body}{boundary} end {checksum(body)}\n"
 

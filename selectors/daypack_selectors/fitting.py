@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, count, pairwise
 
 from daypack_selectors.envelope import Pointer
-from daypack_selectors.history import History, sizes
+from daypack_selectors.history import History, lengths
 from daypack_selectors.outcomes import Omission
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
@@ -68,7 +68,8 @@ class _Fitter:
 
     def offer(self, candidate: Candidate) -> Omission | None:
         """Add the candidate and what it requires, or say why not."""
-        position, citation, result = candidate.position, candidate.citation, self.result
+        position, result = candidate.position, self.result
+        citation = self._room.form(position, candidate.citation)
         if position in result.taken or position in self.barred:
             return None
         if citation is None and not self._fits(position):
@@ -112,10 +113,13 @@ class _Fitter:
 
     def _as_required(self, position: int) -> Pointer | None:
         """An excerpt meets a requirement, if that is how the arm first asks for the occurrence."""
-        pointer, citation = self.result.pointers.get(position), self._first_forms.get(position)
+        pointer, citation = (
+            self.result.pointers.get(position),
+            self._room.form(position, self._first_forms.get(position)),
+        )
         if citation is not None and not self._quotes(pointer):
             pointer = self._room.pointer(position, citation)
-        return pointer if self._quotes(pointer) else None
+        return pointer if self._quotes(pointer) or self._room.form(position, None) else None
 
     def _fits(self, position: int) -> bool:
         return self._ranking.unbounded or self._room.fits(position, self._left + self._paid(position))
@@ -134,19 +138,18 @@ class _Fitter:
 def _barred(history: History, ranking: Ranking) -> dict[int, Omission]:
     if ranking.unbounded:
         return {}
-    return {
-        position: "reasoning" if occurrence.kind == "reasoning" else "held"
-        for position, occurrence in enumerate(history.occurrences)
-        if occurrence.kind == "reasoning" or occurrence.ref in history.held
-    }
+    held = enumerate(history.occurrences) if history.held else ()
+    barred: dict[int, Omission] = {position: "held" for position, item in held if item.ref in history.held}
+    return barred | dict.fromkeys(history.positions("reasoning"), "reasoning")
 
 
 def _omissions(history: History, known: dict[int, Omission], rest: Omission, room: Room) -> dict[int, Omission]:
-    omitted = dict.fromkeys(range(len(history.occurrences)), rest) | known
+    omitted = dict.fromkeys(range(len(history.occurrences)), rest)
+    omitted.update(known)
     empty = room.bytes + sum(map(room.cost, room.pins))
-    for position, size in enumerate(history.derived(sizes)):
-        if size > empty - _LONGEST_HEADER and omitted[position] == "budget":
-            header = room.layout.header_bytes(history.occurrences[position])
-            if size + header > empty:
-                omitted[position] = "too_large"
+    # A character takes at most four bytes.
+    for position in compress(count(), map(((empty - _LONGEST_HEADER) // 4).__lt__, history.derived(lengths))):
+        if omitted[position] == "budget" and (spare := empty - history.size(position)) < _LONGEST_HEADER:
+            is_large = spare < 0 or spare < room.layout.header_bytes(history.occurrences[position])
+            omitted[position] = "too_large" if is_large else "budget"
     return omitted

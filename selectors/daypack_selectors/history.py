@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import compress, count, islice
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from daypack_selectors.envelope import Envelope
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.occurrence import Occurrence, Origin
+from daypack_selectors.occurrence import Kind, Occurrence, Origin
 
 if TYPE_CHECKING:
     from daypack_selectors.usage import Exchange
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 
 class SourceReport(NamedTuple):
@@ -50,8 +52,10 @@ class History:
     """By ref. A ref that is absent has no known origin."""
     pinned: Collection[str] = ()
     """Refs, of the form `pin-ID`, of the user's pinned rules. They are delivered first, whatever the arm."""
+    partial: Mapping[str, int] = field(default_factory=dict)
+    """The refs whose text is only what an earlier envelope quoted, each with its whole size. They stay excerpts."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
-    _by_text: dict[object, dict[str, Any]] = field(default_factory=dict, init=False, repr=False)
+    _memos: dict[object, dict[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """`build(self, *arguments)`, computed once, so that packing a loaded history again is quick."""
@@ -61,13 +65,23 @@ class History:
         value: T = self._derived[key]
         return value
 
-    def by_text(self, build: Callable[[str], T]) -> dict[str, T]:
-        """A place to keep what `build` makes of this history's texts. A longer history can inherit it."""
-        return self._by_text.setdefault(build, {})
+    def memo(self, build: Callable[[K], T]) -> dict[K, T]:
+        """`memo(build)[key]` is `build(key)`, computed once. It suits functions of a text, and is inherited."""
+        if build not in self._memos:
+            self._memos[build] = _Memo(build)
+        return self._memos[build]
 
     def inherit(self, earlier: History) -> None:
-        """Share what was worked out from the texts of `earlier`. That changes no result, whatever either holds."""
-        self._by_text.update(earlier._by_text)
+        """Share the memos of `earlier`, so that a grown session packs quickly. That changes no result."""
+        self._memos.update(earlier._memos)
+
+    def size(self, position: int) -> int:
+        """In UTF-8 bytes, as recorded."""
+        ref, _, text = self.occurrences[position][:3]
+        return self.partial.get(ref) or (len(text) if text.isascii() else len(text.encode(errors="replace")))
+
+    def positions(self, kind: Kind) -> list[int]:
+        return list(compress(count(), map(kind.__eq__, self.derived(_kinds))))
 
     def origin(self, position: int) -> Origin:
         return self.origins.get(self.occurrences[position].ref) or Origin()
@@ -83,7 +97,20 @@ class History:
         return replace(self, occurrences=kept, compacted=compacted)
 
 
-def sizes(history: History) -> list[int]:
-    """Each occurrence's UTF-8 size as recorded."""
-    texts = (occurrence.text for occurrence in history.occurrences)
-    return [len(text) if text.isascii() else len(text.encode(errors="replace")) for text in texts]
+class _Memo(dict[K, T]):
+    def __init__(self, build: Callable[[K], T]) -> None:
+        self._build = build
+
+    def __missing__(self, key: K) -> T:
+        self[key] = value = self._build(key)
+        return value
+
+
+# A pass in Python over a very long history takes longer than choosing from it, so these stay in C.
+def _kinds(history: History) -> list[Kind]:
+    return list(map(itemgetter(1), history.occurrences))
+
+
+def lengths(history: History) -> list[int]:
+    """Each occurrence's length in characters."""
+    return list(map(len, map(itemgetter(2), history.occurrences)))

@@ -27,17 +27,19 @@ def select(
     fallback: str | None = None,
     whole: bool = False,
     tools: Tools = "both",
+    notice: str | None = None,
     configured: Arm | None = None,
 ) -> Selection:
     """As `pack`, but the receipt is built only on request.
 
-    `tools` are the ways to read more that the notice may name. `configured` is the named arm, set up by the caller.
+    `tools` are the ways to read more that the notice may name, and `notice` replaces it altogether.
+    `configured` is the named arm, set up by the caller.
     """
     task, attempt = task or "", Attempt(history, arm, budget, Ledger(history.prefetch))
     try:
         first, second = configured or arm_named(arm), arm_named(fallback) if fallback else None
         _check_limits(task, budget, max_items)
-        room = Room(history, budget, max_items=max_items, mask=mask, whole=whole, tools=tools)
+        room = Room(history, budget, max_items=max_items, mask=mask, whole=whole, tools=tools, notice=notice)
         if budget <= (frame := room.layout.frame_bytes()) and arm != "full":
             raise Refusal("budget_too_small", f"A budget of {budget} bytes is too small: the frame takes {frame}.")
         try:

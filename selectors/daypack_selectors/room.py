@@ -5,11 +5,13 @@ from datetime import UTC
 from typing import NamedTuple
 
 from daypack_selectors.envelope import About, Layout, Pointer, Tools
-from daypack_selectors.history import History, sizes
+from daypack_selectors.history import History
 from daypack_selectors.masking import Outgoing, outgoing
 from daypack_selectors.occurrence import Occurrence, Origin
 
 _LONGEST_PLACE = 120
+_FARTHEST_RESULT = 500
+"""How many occurrences after a call its result is looked for."""
 
 
 class Citation(NamedTuple):
@@ -33,8 +35,9 @@ class Room:
         mask: bool = True,
         whole: bool = False,
         tools: Tools = "both",
+        notice: str | None = None,
     ):
-        self.layout = Layout.of(history.session_ids, budget, tools, pins=bool(history.pinned))
+        self.layout = Layout.of(history.session_ids, budget, tools, pins=bool(history.pinned))._replace(notice=notice)
         self.bytes = budget - self.layout.frame_bytes()
         """What the frame and the pins leave for occurrences and their headers."""
         self.max_items = max_items
@@ -47,7 +50,6 @@ class Room:
         self._occurrences = history.occurrences
         self._mask = mask
         self._prepared = history.derived(_prepared_texts)
-        self._failed_calls = history.derived(_failed_calls)
         for position in history.pin_positions():
             if len(self.pins) != max_items and self.fits(position, self.bytes):
                 self.pins.append(position)
@@ -70,7 +72,7 @@ class Room:
         return Pointer(
             ref,
             kind,
-            self._history.derived(sizes)[position],
+            self._history.size(position),
             failed=self._is_failed_call(position),
             about=citation.about,
             date=time.date().isoformat() if time else None,
@@ -86,9 +88,15 @@ class Room:
                 parts.append(f"{words} `{outgoing(place, mask=self._mask).text}`")
         return f" Stopped {' '.join(parts)}." if parts else ""
 
+    def form(self, position: int, citation: Citation | None) -> Citation | None:
+        """How it would be given, if asked for with `citation`. None: whole."""
+        if citation is None and self._occurrences[position].ref in self._history.partial:
+            return Citation((self._occurrences[position].text,))
+        return citation
+
     def cost(self, position: int, citation: Citation | None = None) -> int:
         """Of the whole occurrence, or of a pointer to it."""
-        if citation is not None:
+        if (citation := self.form(position, citation)) is not None:
             return self.layout.pointer_bytes(self.pointer(position, citation))
         delivered = self.delivered(position)
         return self.layout.header_bytes(delivered) + len(delivered.text.encode())
@@ -113,16 +121,15 @@ class Room:
 
     def _is_failed_call(self, position: int) -> bool:
         """A call that failed is marked so: without its result, it would pass for one that worked."""
-        _, kind, _, _, call_id, failed, _ = self._occurrences[position]
-        return kind == "tool_call" and (failed or call_id in self._failed_calls)
+        call = self._occurrences[position]
+        if call.kind != "tool_call" or call.failed or not call.call_id:
+            return call.kind == "tool_call" and call.failed
+        # Some sources use an id again, so only the next result with it counts.
+        later = self._occurrences[position + 1 : position + _FARTHEST_RESULT]
+        return next(
+            (item.failed for item in later if item.call_id == call.call_id and item.kind == "tool_result"), False
+        )
 
 
 def _prepared_texts(_: History) -> dict[tuple[int, bool], Outgoing]:
     return {}
-
-
-def _failed_calls(history: History) -> set[str]:
-    """Some sources use an id again, so it counts only if all its results failed."""
-    results = [occurrence for occurrence in history.occurrences if occurrence.kind == "tool_result"]
-    failed = {result.call_id for result in results if result.failed and result.call_id}
-    return failed - {result.call_id for result in results if not result.failed and result.call_id in failed}

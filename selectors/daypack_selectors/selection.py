@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from daypack_selectors.envelope import Layout, Pointer
 from daypack_selectors.fitting import Fit
-from daypack_selectors.history import History
+from daypack_selectors.history import History, SourceReport
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.masking import MASK, Outgoing, outgoing
 from daypack_selectors.outcomes import Outcome
@@ -45,7 +45,7 @@ class Attempt(NamedTuple):
             arm=self.arm,
             budget_bytes=self.budget,
             occurrences=len(self.history.occurrences),
-            sources=[Reading.model_validate(report) for report in self.history.readings],
+            sources=[Reading.model_validate(_with_masked_id(report)) for report in self.history.readings],
             ledger=self.ledger.exchanges,
             totals=self.ledger.totals(),
             **outcome,
@@ -111,6 +111,10 @@ def written(attempt: Attempt, ranking: Ranking, fitted: Fit, room: Room) -> Sele
         masked=sum(text.masked for text in texts),
         replaced=sum(text.replaced for text in texts),
     )
+
+
+def _with_masked_id(report: SourceReport) -> SourceReport:
+    return report._replace(session_id=report.session_id and outgoing(report.session_id).text)
 
 
 def _quoted(pointer: Pointer, whole: Outgoing) -> Outgoing:

@@ -98,3 +98,21 @@ def test_pins_come_first_and_those_that_do_not_fit_are_listed(arm):
     assert (result.receipt.selected[0], result.receipt.pins_left_out) == ("pin-b", ["pin-a"])
     assert "pinned" in result.envelope
     assert result.receipt.envelope_bytes <= 500
+
+
+@pytest.mark.parametrize("arm", ["auto", "recent", "full"])
+def test_what_an_earlier_envelope_only_quoted_is_never_delivered_as_whole(arm):
+    history = history_of(("user", "Never push.\n[…]\nThe end."), ("assistant", "Done."), partial={"1": 9000})
+    result = pack(history, arm=arm)
+    assert result.receipt.selected == ["2"]
+    assert [(p.size, p.excerpts) for p in parse(result.envelope).pointers] == [(9000, ("Never push.", "The end."))]
+
+
+def test_a_callers_notice_replaces_the_usual_one_and_is_counted():
+    result = select(HISTORY, arm="recent", budget=200, notice="Folded → {boundary}")
+    assert result.envelope.split("\n")[1] == f"Folded → {result.envelope[12:16]}"
+    assert 175 < len(result.envelope.encode()) <= 200
+
+
+def test_a_session_id_shaped_like_a_credential_is_not_named():
+    assert KEY not in pack(replace(HISTORY, session_ids=(KEY,))).envelope

@@ -10,7 +10,7 @@ from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.rules import cue_worth, standing_of
 from daypack_selectors.arms.auto.signals import Signals
 from daypack_selectors.fitting import with_requirements
-from daypack_selectors.history import History, sizes
+from daypack_selectors.history import History
 
 _LATEST_REQUESTS = 10
 
@@ -18,7 +18,7 @@ _LATEST_REQUESTS = 10
 class Analysis:
     def __init__(self, history: History, parameters: Parameters) -> None:
         self.parameters = parameters
-        self.sizes = history.derived(sizes)
+        self.sizes = list(map(history.size, range(len(history.occurrences))))
         self.outline = outline = outline_of(history)
         self.wordings = {
             position: wording_of(history.occurrences[position].text)
