@@ -6,6 +6,8 @@ from typing import IO, Any
 from daypack_selectors.refusal import Refusal
 
 MAX_SESSION_BYTES = 2**30
+MAX_JUNK_LINES = 100_000
+"""How many more lines without a record a source may have than lines with one."""
 
 _BUFFER_BYTES = 2**18
 
@@ -17,6 +19,10 @@ def check_size(size: int) -> None:
 
 def too_deep() -> Refusal:
     return Refusal("too_deep", "The JSON is nested hundreds of levels deep, which no session is.")
+
+
+def too_much_junk() -> Refusal:
+    return Refusal("too_large", f"Over {MAX_JUNK_LINES:,} lines of the source are blank or hold no record.")
 
 
 def limited(stream: IO[bytes]) -> io.BufferedReader:

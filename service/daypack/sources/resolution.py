@@ -17,7 +17,7 @@ from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.refusal import Refusal
 
-Source = str | PathLike[str]
+Source = str | PathLike[str] | History
 
 _SEDIMENT = "sediment:"
 
@@ -47,7 +47,7 @@ def load_telling(sources: Sequence[Source], tell: Callable[[LocalSession], None]
     return join([latest.read()], everywhere.ancestor)
 
 
-def locate(source: Source, everywhere: Catalog) -> Location:
+def locate(source: str | PathLike[str], everywhere: Catalog) -> Location:
     """Where the session with this file name, id or start of an id lies. This project's ids come first."""
     name = os.fspath(source)
     # Unlike Path's methods, these answer False for a name that no file can have.
@@ -88,6 +88,8 @@ def _read_all(sources: Sequence[Source], everywhere: Catalog) -> list[History]:
 
 
 def _read(source: Source, everywhere: Catalog) -> History:
+    if isinstance(source, History):
+        return source
     if source == "-":
         return read_stream(sys.stdin.buffer)
     if isinstance(source, str) and source.startswith(_SEDIMENT):

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -43,7 +44,7 @@ def read_bytes(data: bytes) -> History:
 
 
 def read_messages(messages: list[Any]) -> History:
-    """Read a parsed OpenAI or Anthropic message list."""
+    """Read a parsed message list."""
     return _read(iter(messages))
 
 
@@ -59,20 +60,50 @@ def _refusing_os_errors(path: Path) -> Iterator[None]:
         raise Refusal("source_unreadable", f"{path} cannot be read: {error.strerror}.") from None
 
 
+class Parser:
+    """Hands records to the reader of their format, which it tells from the first ones."""
+
+    def __init__(self, records: Iterator[Any]) -> None:
+        reader_type, opening = _recognise(records)
+        self._reader = reader_type(Transcript())
+        self._malformed = 0
+        """How many records were JSON objects of the wrong shape."""
+        self.take(chain(opening, records))
+
+    def take(self, records: Iterable[Any]) -> None:
+        reader, transcript = self._reader, self._reader.out
+        for record in records:
+            if not isinstance(record, dict):
+                transcript.unreadable += 1
+                continue
+            if not isinstance(record, Header):
+                transcript.begin(transcript.number + 1)
+            try:
+                reader.take(record)
+            except MALFORMED:
+                self._malformed += 1
+            except RecursionError:
+                raise too_deep() from None
+
+    def history(self, unreadable: int = 0) -> History:
+        """Of the records so far, and of `unreadable` lines after them. More records may follow."""
+        reader = copy(self._reader)
+        reader.out = copy(reader.out)
+        reader.out.unreadable += self._malformed + unreadable
+        try:
+            reader.finish()
+        except RecursionError:
+            raise too_deep() from None
+        history = reader.history()
+        empty = not (history.occurrences or history.received or any(reading.skipped for reading in history.readings))
+        if empty and (self._malformed or any(reading.unknown_records for reading in history.readings)):
+            problem = f"The source looks like {reader.name}, but no record in it can be read."
+            raise Refusal("unrecognised_format", problem)
+        return history
+
+
 def _read(records: Iterator[Any]) -> History:
-    reader_type, opening = _recognise(records)
-    transcript = Transcript()
-    reader = reader_type(transcript)
-    try:
-        malformed = _feed(reader, chain(opening, records))
-        reader.finish()
-    except RecursionError:
-        raise too_deep() from None
-    history = transcript.history(reader.name)
-    [reading] = history.readings
-    if not (history.occurrences or history.received or reading.skipped) and (malformed or reading.unknown_records):
-        raise Refusal("unrecognised_format", f"The source looks like {reader.name}, but no record in it can be read.")
-    return history
+    return Parser(records).history()
 
 
 def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
@@ -82,7 +113,7 @@ def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
         opening.append(record)
         if isinstance(record, dict) and (reader := _reader_for(record)):
             return reader, opening
-    expected = f"a session of {', '.join(agent.title for agent in agents())}, or an OpenAI or Anthropic message list"
+    expected = f"a session of {', '.join(agent.title for agent in agents())}, or a message list"
     if all(isinstance(record, Header) for record in opening):
         raise Refusal("unrecognised_format", f"The source is empty. Daypack reads {expected}.")
     if not any(isinstance(record, dict) for record in opening):
@@ -99,20 +130,3 @@ def _reader_for(record: Record) -> type[Reader] | None:
 
             return MessageList
     return next(filter(None, (agent.reader_for(record) for agent in agents())), None)
-
-
-def _feed(reader: Reader, records: Iterable[Any]) -> int:
-    """Returns how many records were JSON objects of the wrong shape."""
-    transcript, malformed = reader.out, 0
-    for record in records:
-        if not isinstance(record, dict):
-            transcript.unreadable += 1
-            continue
-        if not isinstance(record, Header):
-            transcript.begin(transcript.number + 1)
-        try:
-            reader.take(record)
-        except MALFORMED:
-            malformed += 1
-    transcript.unreadable += malformed
-    return malformed

@@ -34,6 +34,8 @@ class ClaudeReader(Reader):
         self._delivered: Counter[str] = Counter()
         """Messages taken from the queue in this turn, which an attachment or a prompt may repeat."""
         self._shell_call: str | None = None
+        self._after_command = False
+        """A command for the model was typed, and its body is yet to come."""
 
     def take(self, record: Record) -> None:
         kind, uuid = record.get("type"), record.get("uuid")
@@ -83,6 +85,7 @@ class ClaudeReader(Reader):
             self.out.skip("injected")
             return "aside"
         self._delivered.clear()
+        self._after_command = False
         read_reply(message["content"], self.out)
         return "reply"
 
@@ -94,7 +97,7 @@ class ClaudeReader(Reader):
                 user_text.read_result(record, block, self.out)
                 role = "reply"
             elif user_text.is_notice(block.get("text", "")):
-                self.out.skip("injected")
+                self._notice(block["text"], record.get("sourceToolUseID"))
             else:
                 said.append(block)
         if said and self._text(record, text_of(said, self.out)) and role == "aside":
@@ -114,11 +117,19 @@ class ClaudeReader(Reader):
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
             streams = (inside(text, "bash-stdout"), inside(text, "bash-stderr"))
             self.out.result("\n".join(filter(None, streams)), self._shell_call)
+        elif record.get("isMeta") and (self._after_command or "sourceToolUseID" in record):
+            self._after_command = False
+            self.out.instructions(text, record.get("sourceToolUseID"))
         elif not _from_person(record):
             self.out.context(text)
         elif not self._repeats_queue(text):
+            self._after_command = text.lstrip().startswith("<command-message>")
             return not text or user_text.read_prompt(record, text, self.out)
         return False
+
+    def _notice(self, text: str, call_id: str | None = None) -> None:
+        if not self._repeats_queue(text):
+            user_text.read_notice(text, self.out, call_id)
 
     def _system(self, record: Record) -> Role:
         if record.get("subtype") == "compact_boundary":
@@ -141,8 +152,10 @@ class ClaudeReader(Reader):
                 self._queue.remove(text)
             if not self._repeats_queue(text):
                 user_text.read_prompt(attachment, text, self.out)
+        elif kind == "queued_command":
+            self._notice(_queued_text(attachment.get("prompt")))
         elif kind in ("hook_additional_context", "hook_success"):
-            self.out.context(text_of(attachment.get("content"), self.out))
+            self.out.handed(text_of(attachment.get("content"), self.out))
         else:
             self.out.skip("injected")
         return "aside"
@@ -163,7 +176,7 @@ class ClaudeReader(Reader):
             for queued in removed:
                 self._queue.remove(queued)
             if "reason" not in record:  # Versions that give one write an attachment for what was delivered.
-                self._deliver(removed)
+                self._deliver(removed or ([text] if user_text.is_notice(text) else []))
 
     def _deliver(self, messages: list[str]) -> None:
         self.out.delegated = False

@@ -24,6 +24,8 @@ _NOTICE = re.compile(
     r"|(?:Stop|SubagentStop|\w+ToolUse\S*) hook feedback:|Operation stopped by hook|Base directory for this skill: "
     r"|Unknown (?:skill|slash command): \S+$|Continue from where you left off\.$|Tool loaded\.$)"
 )
+_NOTIFICATION = re.compile(r"\s*<(?:task|bash|agent)-notification>")
+_SKILL_START = "Base directory for this skill: "
 _PASTE_FRAME = re.compile(r"^</?pasted_content id=\"[^\"\n]*\">(?:\n|\Z)", re.MULTILINE)
 _SUMMARY_START = "This session is being continued from a previous conversation"
 _SUMMARY_END = re.compile(r"\n(?:If you need specific details from before|Please continue the conversation from)")
@@ -38,6 +40,21 @@ _CANNED_REASON = re.compile(r"\s*The user (?:wants to clarify these questions|ha
 
 def is_notice(text: str) -> bool:
     return _NOTICE.match(text) is not None
+
+
+def read_notice(text: str, out: Transcript, call_id: str | None = None) -> None:
+    """Text that the harness wrote. It may carry a background task's report, or the skill that `call_id` loaded."""
+    if _NOTIFICATION.match(text):
+        head, _, rest = text.partition("<result>")
+        report = rest.rpartition("</result>")[0] or inside(head, "event") or inside(head, "summary")
+        failed = inside(head, "status") in ("failed", "killed")
+        if report:
+            out.report(report.strip(), inside(head, "tool-use-id") or None, failed=failed)
+            return
+    if text.startswith(_SKILL_START):
+        out.instructions(text, call_id)
+    else:
+        out.skip("injected")
 
 
 def is_summary(record: Record, text: str) -> bool:
@@ -63,7 +80,7 @@ def read_prompt(record: Record, text: str, out: Transcript) -> bool:
         out.user(text.partition(_PLAN_END)[2].partition(_PLAN_FEEDBACK)[2])
         return True
     if is_notice(text):
-        out.skip("injected")
+        read_notice(text, out)
         return False
     text = out.without_envelopes(text)
     if "<pasted_content " in text:
@@ -92,10 +109,19 @@ def read_result(record: Record, block: Record, out: Transcript) -> None:
 def _read_command(text: str, out: Transcript) -> bool:
     name, arguments = inside(text, "command-name").strip(), inside(text, "command-args").strip()
     # A command for the model starts with its message. One for the program, such as /exit, asks nothing of the agent.
-    if arguments or text.lstrip().startswith("<command-message>"):
-        return out.user(f"/{name.removeprefix('/')} {arguments}".rstrip())
-    out.skip("injected")
-    return False
+    typed = f"/{name.removeprefix('/')} {arguments}".rstrip()
+    if text.lstrip().startswith("<command-message>") or (arguments and (out.delegated or _asks_the_model(name))):
+        return out.user(typed)
+    if arguments:
+        out.local_command(typed)
+    else:
+        out.skip("injected")
+    return bool(arguments)
+
+
+def _asks_the_model(command: str) -> bool:
+    """Of the program's own commands, these pass their arguments on. A name with a colon is a plugin's."""
+    return command.removeprefix("/") in ("goal", "plan") or ":" in command
 
 
 def _read_answers(details: Record, call_id: str | None, out: Transcript) -> None:

@@ -118,7 +118,7 @@ class CodexReader(Reader):
         elif message["role"] == "user":
             self._user(message)
         else:
-            self.out.context(text_of(message["content"], self.out), "system_prompt")
+            self.out.handed(text_of(message["content"], self.out), "system_prompt")
 
     def _user(self, message: Record) -> None:
         labels = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or []
@@ -132,6 +132,13 @@ class CodexReader(Reader):
             elif text.startswith("<user_shell_command>"):
                 output, failed = command_output(inside(text, "result").strip("\n"))
                 self.out.shell(inside(text, "command").strip("\n"), output, failed=failed)
+            elif text.startswith("<skill>"):
+                self.out.instructions(inside(text, "skill").strip() or text)
+            elif text.startswith("<subagent_notification>"):
+                self._report(inside(text, "subagent_notification").strip())
+            elif text.startswith("<codex_delegation>"):
+                self._turns.append(self.out.number)
+                self.out.instructions(inside(text, "input").strip() or text)
             elif label != "unknown" or _INJECTED.match(text) or _SNAKE_CASE_BLOCK.fullmatch(text):
                 self.out.context(text)
                 self._doubted = text if label == "unknown" else ""
@@ -141,6 +148,15 @@ class CodexReader(Reader):
                 typed.append(text)
         if typed:
             self._prompt("\n".join(filter(None, typed)))
+
+    def _report(self, notification: str) -> None:
+        match parse_or_keep(notification):
+            case {"status": {"completed": str(report)}}:
+                self.out.report(report)
+            case {"status": {"errored": str(report)}}:
+                self.out.report(report, failed=True)
+            case _:
+                self.out.skip("injected")
 
     def _prompt(self, text: str) -> None:
         self._turns.append(self.out.number)
@@ -174,8 +190,11 @@ class CodexReader(Reader):
 
 
 def is_subagent(meta: Record) -> bool:
-    source = meta.get("source")
-    return meta.get("thread_source") == "subagent" or (isinstance(source, dict) and "subagent" in source)
+    """Only a model writes its prompts. Not so in a thread that one delegated in the app, where a person may type."""
+    source, thread_source = meta.get("source"), meta.get("thread_source")
+    if isinstance(source, dict):
+        return "subagent" in source or "internal" in source
+    return thread_source == "guardian_review" or (thread_source == "subagent" and source not in ("vscode", "cli"))
 
 
 def _typed_text(event: Record) -> str | None:

@@ -31,7 +31,7 @@ def read_user(record: Record, text: str, out: Transcript) -> None:
     parts = blocks_of(record.get("content"))
     out.skip("attachment", sum("inlineData" in part or "fileData" in part for part in parts))
     if typed := text_in(record.get("displayContent")):
-        out.context(_hook_envelope_restored(text))
+        out.handed(_hook_envelope_restored(text))
         out.user(typed, _INJECTED)
     elif text.startswith(_STEERING):  # typed while the agent worked
         out.user(inside(text, "user_input").strip("\n"))

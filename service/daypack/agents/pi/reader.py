@@ -30,6 +30,8 @@ class PiReader(Reader):
         super().__init__(transcript)
         self._entries: dict[str, _Node] = {}
         self._leaf: _Node | None = None
+        self._linear = True
+        """Each entry follows the one before it, and none edits another."""
 
     def take(self, record: Record) -> None:
         kind = record.get("type") or ""
@@ -44,6 +46,8 @@ class PiReader(Reader):
             self._entry(kind, record)
 
     def finish(self) -> None:
+        if self._linear:
+            return
         branch, edits, entry = set(), dict[_Node, Record](), self._leaf
         while entry:
             branch.add(entry.number)
@@ -62,6 +66,7 @@ class PiReader(Reader):
         message = record["message"] if isinstance(record.get("message"), dict) else {}
         edit = record if record.get("type") == "context_edit" and record["targetId"] in self._entries else None
         entry = _Node(self.out.number, parent, message.get("role"), message.get("toolCallId"), edit)
+        self._linear = self._linear and parent is self._leaf and not edit
         self._leaf = self._entries[record["id"]] = entry
 
     def _entry(self, kind: str, record: Record) -> None:
@@ -75,7 +80,7 @@ class PiReader(Reader):
         elif kind == "branch_summary":
             self.out.add("summary", record["summary"])
         elif kind == "custom_message":
-            self.out.context(text_of(record["content"], self.out))
+            self.out.handed(text_of(record["content"], self.out))
         elif kind != "context_edit" and kind not in _BOOKKEEPING and not kind.startswith(_EVENTS):
             self.out.unknown(kind)
 
@@ -87,7 +92,10 @@ class PiReader(Reader):
                 output = output_of(message.get("content"), self.out)
                 self.out.result(output, message.get("toolCallId"), failed=bool(message.get("isError")))
             case "user":
-                self.out.user(text_of(message["content"], self.out), _ATTACHED)
+                text = text_of(message["content"], self.out)
+                self.out.user(text, _ATTACHED)
+                if text.startswith("<skill name="):
+                    self.out.instructions(text.partition(">")[2].rpartition("</skill>")[0].strip())
             case "bashExecution" if message.get("excludeFromContext"):
                 self.out.skip("excluded")
             case "bashExecution":
@@ -96,7 +104,7 @@ class PiReader(Reader):
                 self.out.without_envelopes((message.get("sections") or {}).get("addendum") or "")
                 self.out.skip("system_prompt")
             case "custom" | "hookMessage":
-                self.out.context(text_of(message["content"], self.out))
+                self.out.handed(text_of(message["content"], self.out))
             case "compactionSummary" | "branchSummary":
                 self.out.add("summary", message["summary"])
             case role:

@@ -10,13 +10,18 @@ from typing import IO, Any
 
 import orjson
 
-from daypack.sources.limits import limited, too_deep
+from daypack.sources.limits import MAX_JUNK_LINES, limited, too_deep, too_much_junk
 from daypack_selectors.refusal import Refusal
 
 Record = dict[str, Any]
 
 _DOCUMENT_START = re.compile(rb"\s*(?:\{\s*$|\[\s*(?:$|\{))")
 _LINES_TO_TELL = 8
+_LISTS = ("messages", "contents", "input")
+_PADDING = b" \t\r\n\0"  # A crash can leave zeros where the next record is appended.
+_GAP = re.compile(r"[ \t\r\n\0\ufeff]*")
+_DECODER = json.JSONDecoder()
+_SHORTEST_RECORD = 12
 
 
 class Header(dict[str, Any]):
@@ -47,7 +52,7 @@ def parse_or_keep(text: Any) -> Any:
     return text
 
 
-def records_in(stream: IO[bytes]) -> Iterator[Any]:
+def records_in(stream: IO[bytes], *, junk_limit: bool = True) -> Iterator[Any]:
     """Each record in turn, with None for a line that cannot be read."""
     lines = limited(stream)
     _check_text(lines.peek()[:256])
@@ -60,15 +65,15 @@ def records_in(stream: IO[bytes]) -> Iterator[Any]:
         if first.lstrip().startswith((b"{", b"[")) and not _has_adjacent_records(head[1:]):
             return _document_or_lines(head, lines)
         return _parsed_lines(chain(head, lines))
-    return chain(records_of(opening), _parsed_lines(lines))
+    return chain(records_of(opening), _parsed_lines(lines, junk_limit=junk_limit))
 
 
 def records_of(document: Any) -> Iterator[Any]:
     if isinstance(document, list):
         yield from document
-    elif isinstance(document, dict) and isinstance(document.get("messages"), list):
-        yield Header({name: value for name, value in document.items() if name != "messages"})
-        yield from document["messages"]
+    elif isinstance(document, dict) and (names := [name for name in _LISTS if isinstance(document.get(name), list)]):
+        yield Header({name: value for name, value in document.items() if name != names[0]})
+        yield from document[names[0]]
     else:
         yield document
 
@@ -98,10 +103,44 @@ def _document_or_lines(head: list[bytes], rest: IO[bytes]) -> Iterator[Any]:
         return _parsed_lines(io.BytesIO(data))
 
 
-def _parsed_lines(lines: Iterable[bytes]) -> Iterator[Any]:
+def _parsed_lines(lines: Iterable[bytes], *, junk_limit: bool = True) -> Iterator[Record | None]:
+    junk = 0
     for line in lines:
-        if line and not line.isspace():
-            try:
-                yield parse_json(line.lstrip(b"\0"))  # A crash can leave zeros where the next record is appended.
-            except ValueError:
-                yield None
+        junk += 1
+        for count, record in enumerate(records_of_line(line)):
+            junk += 1 if count else -2 if record and len(line) >= _SHORTEST_RECORD else 0
+            if junk > MAX_JUNK_LINES and junk_limit:
+                break
+            yield record
+        if junk > MAX_JUNK_LINES and junk_limit:
+            raise too_much_junk()
+
+
+def records_of_line(line: bytes) -> Iterable[Record | None]:
+    """Usually one record. None stands for the rest of the line, where that cannot be read."""
+    if not line.startswith(b"{"):
+        line = line.lstrip(_PADDING).removeprefix(codecs.BOM_UTF8)
+        if not line.startswith(b"{"):
+            return (None,) if line.strip() else ()
+    try:
+        return (orjson.loads(line),)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            raise too_deep() from None
+    return _leading_records(line.decode(errors="surrogateescape")) if b"}" in line else (None,)
+
+
+def _leading_records(line: str) -> Iterator[Record | None]:
+    """For lines that orjson rejects: those with lone surrogates, and records appended with no newline between."""
+    position = 0
+    while line.startswith("{", position):
+        try:
+            record, end = _DECODER.raw_decode(line, position)
+        except ValueError:
+            break
+        except RecursionError:
+            raise too_deep() from None
+        yield record
+        position = gap.end() if (gap := _GAP.match(line, end)) else end
+    if position < len(line):
+        yield None

@@ -1,13 +1,13 @@
 """What every reader writes to: it numbers occurrences, takes envelopes out and keeps the counts."""
 
 import re
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from copy import copy
 from datetime import UTC, datetime
-from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
+from daypack.sources.formats.entries import Entries
 from daypack.sources.formats.tags import Tags
 from daypack_selectors.envelope import Envelope
 from daypack_selectors.envelope_parser import cut_out
@@ -25,6 +25,9 @@ Skipped = Literal[
     "excluded",  # the user or an extension kept it from the model
     "repeat",
 ]
+
+CARRY_ON = "Carry on from where the earlier session stopped."
+"""The prompt that Daypack gives an agent when the user names no task."""
 
 _MAX_UNKNOWN_TYPES = 32
 _RECENT_ENTRIES = 50
@@ -45,18 +48,29 @@ class Transcript:
         self.unreadable = 0
         self.warnings: list[str] = []
         self._part = 0
+        self._last_parts: list[Occurrence] = []
         self._origin = Origin()
-        self._origins: dict[int, Origin] = {}
-        self._entries: list[tuple[int, Occurrence | Envelope | _Compaction]] = []
+        self._stamped = -1
+        self._origins: dict[str, Origin] = {}
+        self._occurrences = Entries[Occurrence]()
+        self._events = Entries[Envelope | _Compaction]()
         self._skipped: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
 
+    def __copy__(self) -> "Transcript":
+        other = Transcript()
+        vars(other).update({name: copy(value) for name, value in vars(self).items()})
+        return other
+
     def begin(self, number: int) -> None:
+        if self._last_parts:
+            self._end_record()
         self.number, self._part = number, 0
 
     def stamp(self, time: object, *, branch: object = None, directory: object = None) -> None:
         """Note when and where this record was written. A branch or directory holds until another is given."""
-        self._origins[self.number] = self._origin = Origin(
+        self._stamped = self.number
+        self._origin = Origin(
             _parsed_time(time),
             self.session_id,
             branch if isinstance(branch, str) and branch else self._origin.branch,
@@ -65,7 +79,7 @@ class Transcript:
 
     def add(self, kind: Kind, text: str) -> None:
         if text.strip():
-            self._entries.append((self.number, Occurrence(self._next_ref(), kind, text)))
+            self._add(Occurrence(self._next_ref(), kind, text))
 
     def user(self, text: str, injected: Tags | None = None, *, call_id: str | None = None) -> bool:
         """Add what a person wrote in `text`, if anything. `call_id` names the call that it answers or refuses."""
@@ -77,9 +91,29 @@ class Transcript:
             return False
         if self.delegated:
             self.skip("subagent")
+        elif text.strip() == CARRY_ON:
+            self._next_ref()
+            self.skip("injected")
         else:
-            self._entries.append((self.number, Occurrence(self._next_ref(), "user", text, call_id=call_id)))
+            self._add(Occurrence(self._next_ref(), "user", text, call_id=call_id))
         return True
+
+    def local_command(self, text: str) -> None:
+        """What a person typed for the agent's program, such as `/model opus`. It asks nothing of the model."""
+        self._add(Occurrence(self._next_ref(), "user", text, "command"))
+
+    def report(self, text: str, call_id: str | None = None, *, failed: bool = False) -> None:
+        """What a subagent or a command that ran in the background reported. `call_id` names the call that began it."""
+        self._add_last(Occurrence("", "tool_result", text, "report", _id(call_id), failed))
+
+    def instructions(self, text: str, call_id: str | None = None) -> None:
+        """The body of a command or skill that the agent was told to carry out."""
+        self._add_last(Occurrence("", "tool_result", text, "instructions", _id(call_id)))
+
+    def handed(self, text: str, cause: Skipped = "injected") -> None:
+        """Text from a hook, an extension or the command line, by which an envelope may have come."""
+        if self.without_envelopes(text):
+            self.skip(cause)
 
     def context(self, text: str, cause: Skipped = "injected") -> None:
         """Text that is not conversation, but by which an envelope may have come."""
@@ -91,17 +125,17 @@ class Transcript:
             self.add("note", note)
             return
         call = Occurrence(self._next_ref(), "tool_call", call_text(tool, arguments), tool, _id(call_id), data=arguments)
-        self._entries.append((self.number, call))
+        self._add(call)
 
     def result(self, output: Any, call_id: str | None = None, *, failed: bool = False) -> None:
         text, data = (output, None) if isinstance(output, str) else (value_text(output), output)
         result = Occurrence(self._next_ref(), "tool_result", text, None, _id(call_id), failed, data)
-        self._entries.append((self.number, result))
+        self._add(result)
 
     def tool_called(self, call_id: str | None) -> str | None:
         """The tool of that call, if it is a recent one."""
-        recent = (entry for _, entry in self._entries[-_RECENT_ENTRIES:] if isinstance(entry, Occurrence))
-        return next((entry.tool for entry in recent if entry.tool and entry.call_id == call_id), None)
+        recent = reversed(self._occurrences.values[-_RECENT_ENTRIES:])
+        return next((item.tool for item in recent if item.kind == "tool_call" and item.call_id == call_id), None)
 
     def await_result(self) -> None:
         """Hold a ref for a result that this record will get, so that the refs after it do not move."""
@@ -114,11 +148,16 @@ class Transcript:
         self.result(output, call_id, failed=failed)
 
     def compaction(self, kept_from: int | None = None) -> None:
-        self._entries.append((self.number, _Compaction(kept_from or self.number)))
+        self._events.add(self.number, _Compaction(kept_from or self.number))
 
     def skip(self, cause: Skipped, count: int = 1) -> None:
         if count:
             self._skipped[cause] += count
+
+    def warn(self, sentence: str) -> None:
+        """Say what may be missing. The sentence goes into the receipt, so it must hold no history text."""
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
 
     def unknown(self, record_type: object) -> None:
         # The name goes into the receipt, so it must be a name and not history text.
@@ -127,20 +166,23 @@ class Transcript:
         listed = name in self._unknown or len(self._unknown) < _MAX_UNKNOWN_TYPES
         self._unknown[name if named and listed else "other"] += 1
 
-    def drop(self, records: Collection[int], cause: Skipped) -> None:
+    def drop(self, records: Collection[int], cause: Skipped) -> list[Occurrence]:
+        """Returns what it dropped."""
         if not records:
-            return
-        self._count_dropped((entry for number, entry in self._entries if number in records), cause)
-        self._entries = [pair for pair in self._entries if pair[0] not in records]
+            return []
+        self._end_record()
+        self._events.drop(records)
+        return self._dropped(self._occurrences.drop(records), cause)
 
     def drop_from(self, record: int, cause: Skipped) -> None:
-        while self._entries and self._entries[-1][0] >= record:
-            self._count_dropped([self._entries.pop()[1]], cause)
+        self._end_record()
+        self._events.drop_from(record)
+        self._dropped(self._occurrences.drop_from(record), cause)
 
     def history(self, format_name: str) -> History:
-        self._entries.sort(key=itemgetter(0))  # A reader may have gone back to a record.
-        occurrences = [entry for _, entry in self._entries if isinstance(entry, Occurrence)]
-        others = [entry for _, entry in self._entries if not isinstance(entry, Occurrence)]
+        """It shares this transcript's lists: to read on afterwards, ask a copy."""
+        self._end_record()
+        others = self._events.values
         kept_from = max((entry.kept_from for entry in others if isinstance(entry, _Compaction)), default=0)
         session_id = self.session_id if isinstance(self.session_id, str) and self.session_id.isprintable() else None
         reading = SourceReport(
@@ -152,29 +194,44 @@ class Transcript:
             warnings=tuple(self.warnings),
         )
         return History(
-            occurrences,
+            self._occurrences.values,
             session_ids=(session_id,) if session_id else (),
             readings=(reading,),
             received=tuple(dict.fromkeys(entry for entry in others if isinstance(entry, Envelope))),
-            compacted=bisect_left(occurrences, kept_from, key=lambda occurrence: int(occurrence.ref.partition(".")[0])),
-            origins={
-                entry.ref: self._origins[number]
-                for number, entry in self._entries
-                if number in self._origins and isinstance(entry, Occurrence)
-            },
+            compacted=self._occurrences.count_before(kept_from),
+            origins=self._origins,
         )
 
     def without_envelopes(self, text: str) -> str:
         text, envelopes = cut_out(text)
-        self._entries.extend((self.number, envelope) for envelope in envelopes)
+        for envelope in envelopes:
+            self._events.add(self.number, envelope)
         return text
+
+    def _add(self, occurrence: Occurrence) -> None:
+        self._occurrences.add(self.number, occurrence)
+        if self._stamped == self.number:
+            self._origins[occurrence.ref] = self._origin
+
+    def _add_last(self, occurrence: Occurrence) -> None:
+        """The first release left these out. They follow the record's other parts, whose refs so stay the same."""
+        if occurrence.text.strip():
+            self._last_parts.append(occurrence)
+
+    def _end_record(self) -> None:
+        for occurrence in self._last_parts:
+            self._add(occurrence._replace(ref=self._next_ref()))
+        self._last_parts.clear()
 
     def _next_ref(self) -> str:
         self._part += 1
         return str(self.number) if self._part == 1 else f"{self.number}.{self._part}"
 
-    def _count_dropped(self, entries: Iterable[object], cause: Skipped) -> None:
-        self.skip(cause, sum(isinstance(entry, Occurrence) for entry in entries))
+    def _dropped(self, occurrences: list[Occurrence], cause: Skipped) -> list[Occurrence]:
+        self.skip(cause, len(occurrences))
+        for occurrence in occurrences:
+            self._origins.pop(occurrence.ref, None)
+        return occurrences
 
 
 def _is_checkpoint(tool: str, arguments: Any) -> bool:
