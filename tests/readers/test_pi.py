@@ -38,7 +38,7 @@ def test_attached_files_skills_and_private_commands_are_left_out():
         message("bashExecution", command="cat .env", output="x", excludeFromContext=True),
         message("hookMessage", "Injected."),
     )
-    assert turns(history) == [("user", "Explain."), ("user", "cart.py")]
+    assert turns(history) == [("user", "Explain."), ("user", "cart.py"), ("tool_result", "Tidy up.")]
 
 
 def test_version_1_is_a_flat_list():

@@ -56,7 +56,7 @@ EXPECTED = {
         *(FIX[0], *ANSWER, ("tool_call", "rm check.py"), REASON, FIX[1]),
         *LABEL,
         *DELEGATE,
-        ("user", "/tidy cart.py"),
+        *(("user", "/tidy cart.py"), ("tool_result", "Tidy the file cart.py")),
         *(("tool_call", "sleep 3"), ("tool_call", "cat cart.py"), ("tool_result", "no output"), WORK[4]),
         *exchange("Also: keep identifiers in English.", "Tidied, and names stay in English."),
         *(SUMMARY, *NEXT, *KEEP),
@@ -69,7 +69,7 @@ EXPECTED = {
         *(*SHELL, ("assistant", "Seen.")),
         *exchange(f"{LABEL[0][1]} @cart.py", LABEL[1][1]),
         *(("user", "Run the slow job in the background."), *tool("sleep 1", "background"), ("assistant", "Started.")),
-        ("assistant", "The job finished."),
+        *(("tool_result", "completed"), ("assistant", "The job finished.")),
         *exchange(LOG, "Log noted."),
         *KEEP,
     ],
@@ -80,7 +80,13 @@ EXPECTED = {
     f"codex/0.177.3-thread/{THREAD[2].name}": [*CODEX, *KEEP, *FORK],
     "codex/0.128.0-main.jsonl": [*WORK, *FIX, *LABEL, SUMMARY, *NEXT, *KEEP],
     "codex/0.177.3-handoff.jsonl": NEXT,
-    "codex/0.177.3-subagent-parent.jsonl": [ASK, *tool("spawn_agent", "agent_id"), *tool("sleep 3", ""), TOLD],
+    "codex/0.177.3-subagent-parent.jsonl": [
+        ASK,
+        *tool("spawn_agent", "agent_id"),
+        *tool("sleep 3", ""),
+        ("tool_result", REPORT),
+        TOLD,
+    ],
     "codex/0.177.3-subagent-child.jsonl": [("assistant", REPORT)],
     "opencode/1.19.5-main.export.json": OPENCODE,
     "opencode/1.19.5-handoff.export.json": NEXT,
@@ -110,7 +116,7 @@ def test_each_result_names_an_earlier_call(name):
         if occurrence.kind == "tool_call":
             assert occurrence.tool and occurrence.call_id and occurrence.data
             calls.add(occurrence.call_id)
-        elif occurrence.kind == "tool_result":
+        elif occurrence.kind == "tool_result" and not occurrence.tool:
             assert occurrence.call_id in calls
 
 

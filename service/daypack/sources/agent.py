@@ -70,6 +70,6 @@ def agents() -> Iterator[Agent]:
 
 
 def moved_folders() -> dict[str, str]:
-    """The variables that are set and that move sessions, or the bookmarks to them."""
-    names = {"XDG_STATE_HOME", *(name for agent in agents() for name in agent.variables)}
+    """The variables that are set and that move sessions, or what Daypack notes about them."""
+    names = {"XDG_STATE_HOME", "XDG_CACHE_HOME", "DAYPACK_CACHE"}.union(*(agent.variables for agent in agents()))
     return {name: os.environ[name] for name in sorted(names) if os.environ.get(name)}

@@ -1,6 +1,7 @@
 """Codex rollouts. `response_item` lines hold the conversation, and most others repeat it."""
 
 import re
+from typing import NamedTuple
 
 from daypack.agents.codex import AGENT
 from daypack.agents.codex.links import THREAD_ID
@@ -27,6 +28,13 @@ _CONTEXT = Tags(*AGENT.wrappers)
 _SUMMARY_PREAMBLE = "Another language model started to solve this problem"
 
 
+class _Doubted(NamedTuple):
+    text: str
+    number: int
+    counted: bool
+    """It was counted as injected text. Otherwise it became an occurrence."""
+
+
 class CodexReader(Reader):
     name = "codex"
 
@@ -35,7 +43,7 @@ class CodexReader(Reader):
         self._turns: list[int] = []
         """The record of each prompt that is not rewound."""
         self._questions: set[str] = set()
-        self._doubted = ""
+        self._doubted: _Doubted | None = None
         """A block that looks injected. If it was typed, an event says so next."""
         self._last_reply = (0, "")
 
@@ -94,9 +102,12 @@ class CodexReader(Reader):
             if undone := self._turns[kept:]:
                 self.out.drop_from(undone[0], "rewound")
                 del self._turns[kept:]
-        elif self._doubted and self._doubted == _typed_text(event):
-            self.out.skip("injected", -1)
-            self._prompt(self._doubted)
+        elif self._doubted and self._doubted.text == _typed_text(event):
+            if self._doubted.counted:
+                self.out.skip("injected", -1)
+            else:
+                self.out.drop_from(self._doubted.number, "repeat")
+            self._prompt(self._doubted.text)
 
     def _item(self, item: Record) -> None:
         kind = item.get("type")
@@ -132,16 +143,12 @@ class CodexReader(Reader):
             elif text.startswith("<user_shell_command>"):
                 output, failed = command_output(inside(text, "result").strip("\n"))
                 self.out.shell(inside(text, "command").strip("\n"), output, failed=failed)
-            elif text.startswith("<skill>"):
-                self.out.instructions(inside(text, "skill").strip() or text)
-            elif text.startswith("<subagent_notification>"):
-                self._report(inside(text, "subagent_notification").strip())
             elif text.startswith("<codex_delegation>"):
                 self._turns.append(self.out.number)
                 self.out.instructions(inside(text, "input").strip() or text)
             elif label != "unknown" or _INJECTED.match(text) or _SNAKE_CASE_BLOCK.fullmatch(text):
-                self.out.context(text)
-                self._doubted = text if label == "unknown" else ""
+                counted = self._injected(text)
+                self._doubted = _Doubted(text, self.out.number, counted) if label == "unknown" else None
             elif text.startswith(_SUMMARY_PREAMBLE):
                 self._compacted(text)
             else:
@@ -149,18 +156,22 @@ class CodexReader(Reader):
         if typed:
             self._prompt("\n".join(filter(None, typed)))
 
-    def _report(self, notification: str) -> None:
-        match parse_or_keep(notification):
-            case {"status": {"completed": str(report)}}:
-                self.out.report(report)
-            case {"status": {"errored": str(report)}}:
-                self.out.report(report, failed=True)
-            case _:
-                self.out.skip("injected")
+    def _injected(self, text: str) -> bool:
+        """Whether it was only counted."""
+        if text.startswith("<skill>") and (body := inside(text, "skill").strip()):
+            self.out.instructions(body)
+            return False
+        if text.startswith("<subagent_notification>"):
+            match parse_or_keep(inside(text, "subagent_notification").strip()):
+                case {"status": {"completed": str(report)} | {"errored": str(report)} as status}:
+                    self.out.report(report, failed="errored" in status)
+                    return False
+        self.out.context(text)
+        return True
 
     def _prompt(self, text: str) -> None:
         self._turns.append(self.out.number)
-        self._doubted = ""
+        self._doubted = None
         text = self.out.without_envelopes(text)
         if text.lstrip().startswith("# ") and (request := _EDITOR_REQUEST.search(text)):
             self.out.skip("injected")

@@ -119,9 +119,11 @@ def _parsed_lines(lines: Iterable[bytes], *, junk_limit: bool = True) -> Iterato
 def records_of_line(line: bytes) -> Iterable[Record | None]:
     """Usually one record. None stands for the rest of the line, where that cannot be read."""
     if not line.startswith(b"{"):
+        if not line or line.isspace():
+            return ()
         line = line.lstrip(_PADDING).removeprefix(codecs.BOM_UTF8)
         if not line.startswith(b"{"):
-            return (None,) if line.strip() else ()
+            return (None,)
     try:
         return (orjson.loads(line),)
     except orjson.JSONDecodeError as error:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from daypack.sources.formats.entries import Entries
 from daypack.sources.formats.tags import Tags
-from daypack_selectors.envelope import Envelope
+from daypack_selectors.envelope import CARRY_ON, Envelope
 from daypack_selectors.envelope_parser import cut_out
 from daypack_selectors.history import History, SourceReport
 from daypack_selectors.masking import outgoing
@@ -25,9 +25,6 @@ Skipped = Literal[
     "excluded",  # the user or an extension kept it from the model
     "repeat",
 ]
-
-CARRY_ON = "Carry on from where the earlier session stopped."
-"""The prompt that Daypack gives an agent when the user names no task."""
 
 _MAX_UNKNOWN_TYPES = 32
 _RECENT_ENTRIES = 50
