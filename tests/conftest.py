@@ -7,7 +7,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 AMBIENT = ("CLAUDE", "CODEX", "PI_", "GEMINI", "OPENCODE", "XDG_", "DAYPACK_", "TYPESAFE_", "SEDIMENT_")
-AMBIENT += ("ANTHROPIC_", "OPENAI_", "OPENROUTER_")
+AMBIENT += ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "COPILOT", "QWEN", "CURSOR")
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,8 @@ import shlex
 import pytest
 
 from daypack import Refusal
-from tests.compare.support import compared, run, write_lines, write_session
+from tests.compare.support import case, compared, need, run, write_lines, write_session
+from tests.handoff import sessions
 from tests.support import DEMO
 
 
@@ -78,3 +79,32 @@ def test_a_session_that_gives_no_case_is_named(tmp_path):
 def test_a_file_that_is_neither_is_refused_as_both(tmp_path):
     with pytest.raises(Refusal, match="Nor is it a case file"):
         run(write_lines(tmp_path / "cases.jsonl", [{"id": "a"}]))
+
+
+def test_a_session_is_also_cut_in_the_middle_of_work(tmp_path):
+    result = {"role": "tool", "tool_call_id": "1", "content": "ok"}
+    steps = [step for number in range(8) for step in (call(file_path=f"src/billing/rates{number}.py"), result)]
+    opening = {"role": "user", "content": "Start."}
+    session = write_lines(tmp_path / "session.jsonl", [opening, *steps, call(file_path="src/billing/rates2.py")])
+
+    comparison = compared(session, "--arms", "recent,dialogue", "--budgets", 2048)
+
+    assert [case["cut"] for case in comparison["cases"]] == ["midwork"]
+    assert [row["by_cut"]["midwork"]["met"] for row in comparison["results"]] == [1, 0]
+
+
+def test_with_no_source_this_projects_sessions_are_compared(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(Refusal, match="No agent has a session"):
+        run()
+    session_id, _ = sessions.write_session("pi", home, tmp_path, *["Go on.", "I changed tax_table."] * 2)
+    assert {case["source"] for case in compared("--arms", "dialogue", "--budgets", 2048)["cases"]} == {session_id}
+
+
+def test_labelled_cases_are_reported_by_their_cut(tmp_path):
+    write_session(tmp_path / "session.jsonl", ("user", "Keep the tax table."))
+    found = [case("a", [need("tax table")]) | {"cut": "far"}, case("b", [need("never said")])]
+    cases = write_lines(tmp_path / "cases.jsonl", found)
+    by_cut = compared(cases, "--arms", "dialogue")["results"][0]["by_cut"]
+    assert {cut: share["recall"] for cut, share in by_cut.items()} == {"far": 1, "turn": 0}
+    assert "By cut at 8,192 bytes" in run(cases, "--arms", "dialogue")

@@ -51,6 +51,8 @@ class Need(BaseModel, frozen=True):
 class CutCase(BaseModel, frozen=True, coerce_numbers_to_str=True):
     id: Annotated[str, AfterValidator(_is_printable)]
     task: str
+    cut: Annotated[str, AfterValidator(_is_printable), Field(max_length=40)] = "turn"
+    """Where the session was cut, such as `midwork`. Figures are also given for each."""
     needs: list[Need] = Field(min_length=1)
 
 

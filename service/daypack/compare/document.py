@@ -1,9 +1,10 @@
 """A comparison as a report."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import get_args
 
-from daypack.compare.results import Cause, Comparison, Figures, MissFamily
+from daypack.compare.results import Cause, Comparison, Figures, MissFamily, Share
 from daypack.compare.side_by_side import side_by_side
 from daypack.compare.wording import CAUSES, WORDS, counted, spoken
 from daypack.report import (
@@ -41,7 +42,8 @@ def document(comparison: Comparison) -> Document:
         Section("At a glance", glance, page_only=True),
         Section("Results", [method, _results(comparison), *_caveats(comparison)]),
         Section("Paired differences", list(_differences(comparison))),
-        Section(f"By kind {at}", [_kinds(comparison)]),
+        Section(f"By kind {at}", [_shares(comparison, attrgetter("by_kind"))]),
+        Section(f"By cut {at}", [_shares(comparison, attrgetter("by_cut"))] if len(first.by_cut) > 1 else []),
         Section(f"Cost {at}", [_costs(comparison), _spending(comparison)]),
         Section(f"Misses {at}", list(_misses(comparison))),
         Section("Envelopes", list(side_by_side(comparison)), page_only=True),
@@ -133,9 +135,9 @@ def _signed(estimate: PointEstimate | None) -> str | Cell:
     return Cell(text, "good" if estimate.value > 0 else "bad") if estimate and estimate.excludes_zero else text
 
 
-def _kinds(comparison: Comparison) -> Table:
-    headings = [f"{spoken(kind)} ({share.needs:,})" for kind, share in comparison.results[0].by_kind.items()]
-    rows = [[row.arm, *(_share(share.recall) for share in row.by_kind.values())] for row in _main(comparison)]
+def _shares(comparison: Comparison, split: Callable[[Figures], dict[str, Share]]) -> Table:
+    headings = [f"{spoken(name)} ({share.needs:,})" for name, share in split(comparison.results[0]).items()]
+    rows = [[row.arm, *(_share(share.recall) for share in split(row).values())] for row in _main(comparison)]
     return Table(["Arm", *headings], rows, WORDS[comparison.measure].met)
 
 

@@ -26,6 +26,11 @@ def figures(cases: Sequence[CaseResult], arm: str, budget: int, measure: Measure
     def share(part: int, whole: int) -> float | None:
         return round(part / whole, 3) if packed else None
 
+    by_cut = {}
+    for cut in sorted({case.cut for case in cases}):
+        flags = [flag for case in cases if case.cut == cut for flag in _met(case, arm, budget)]
+        by_cut[cut] = Share(needs=len(flags), met=sum(flags), recall=share(sum(flags), len(flags)))
+
     return Figures(
         arm=arm,
         budget=budget,
@@ -36,6 +41,7 @@ def figures(cases: Sequence[CaseResult], arm: str, budget: int, measure: Measure
         recall_interval=_interval(cases, arm, budget) if packed else None,
         complete=share(sum(not trial.misses for trial in trials), len(trials)),
         by_kind={kind: Share(needs=wanted[kind], met=n, recall=share(n, wanted[kind])) for kind, n in met.items()},
+        by_cut=by_cut,
         stale=sum(miss.stale for miss in misses) if packed and measure == "labelled" else None,
         overruns=sum(trial.envelope_bytes > budget for trial in trials),
         recall_without_budget=share(needs_met + sum(miss.cause == "overrun" for miss in misses), needs),

@@ -11,11 +11,15 @@ from daypack.compare.results import CaseResult, Trial
 from daypack.compare.scoring import Scorer, TrialSettings, refused_trial
 from daypack.sources.catalog import Catalog
 from daypack.sources.lineage import join
+from daypack.sources.project import Project
 from daypack.sources.resolution import load
 from daypack.sources.transcripts import read_bytes
 from daypack_selectors.history import History
 from daypack_selectors.masking import outgoing
 from daypack_selectors.refusal import Refusal
+
+LATEST_SESSIONS = 20
+"""How many of the project's sessions are compared when none is named."""
 
 
 class Done(NamedTuple):
@@ -84,6 +88,8 @@ Job = CutJob | SessionJob
 
 def plan(sources: Sequence[str]) -> Sequence[Job]:
     """Paths become absolute, so that they mean the same to a worker and in a replay command."""
+    if not sources:
+        return [SessionJob(session_id) for session_id in _project_sessions()]
     if "-" in sources:
         raise Refusal("invalid_request", "Cases cannot come from standard input: name a file.")
     names = list(dict.fromkeys(_absolute(source) for source in sources))
@@ -93,6 +99,11 @@ def plan(sources: Sequence[str]) -> Sequence[Job]:
     if plain:
         raise Refusal("invalid_request", f"Give case files or plain sessions, not both: {plain[0]} is no case file.")
     return [job for name in names for job in _cut_jobs(Path(name))]
+
+
+def _project_sessions() -> list[str]:
+    catalog = Catalog(Project())
+    return [session.id for session, _ in islice(catalog.real(), LATEST_SESSIONS)] or [catalog.latest().id]
 
 
 def _cut_jobs(path: Path) -> list[CutJob]:
@@ -112,4 +123,6 @@ def _absolute(source: str) -> str:
 
 def _result(case: CutCase, source: str, session: str, trials: list[Trial]) -> CaseResult:
     source, session = (outgoing(name, mask=False).text for name in (source, session))
-    return CaseResult(id=case.id, source=source, session=session, needs=len(case.needs), trials=trials, case=case)
+    return CaseResult(
+        id=case.id, source=source, session=session, cut=case.cut, needs=len(case.needs), trials=trials, case=case
+    )

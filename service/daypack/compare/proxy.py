@@ -13,8 +13,9 @@ from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Occurrence
 
 MAX_CUTS = 12
-"""For each session, spread evenly over its turns."""
+"""Of each kind in each session, spread evenly."""
 MAX_NEEDS = 12
+_CALLS_INTO_WORK = 8
 
 # Shorter names turn up inside other words once punctuation is ignored.
 _FEWEST_LETTERS = 7
@@ -30,8 +31,10 @@ _LONGEST_NAME = 256
 def proxy_cases(history: History, name: str, only: str | None = None) -> Iterator[tuple[History, CutCase]]:
     """Each case with the history before it. `only` picks one by id, however the session has grown since."""
     occurrences = history.occurrences
-    ids = {position: f"{name}@{occurrences[position].ref}" for position in _turn_starts(occurrences)}
-    starts = [position for position in ids if ids[position] == only] if only else _spread(list(ids))
+    places = {"turn": _turn_starts(occurrences), "midwork": list(_within_work(occurrences))}
+    cuts = {position: cut for cut, found in places.items() for position in (found if only else _spread(found))}
+    ids = {position: f"{name}@{occurrences[position].ref}" for position in sorted(cuts)}
+    starts = [position for position in ids if only in (None, ids[position])]
     known: list[str] = []
     for start in starts:
         known += [letters(item.text) for item in occurrences[len(known) : start]]
@@ -42,7 +45,7 @@ def proxy_cases(history: History, name: str, only: str | None = None) -> Iterato
         if needs := list(islice(_recalled(turn, task, readable), MAX_NEEDS)):
             compacted = history.compacted if history.compacted <= start else 0
             cut = replace(history, occurrences=occurrences[:start], compacted=compacted)
-            yield cut, CutCase(id=ids[start], task=outgoing(task, mask=False).text, needs=needs)
+            yield cut, CutCase(id=ids[start], cut=cuts[start], task=outgoing(task, mask=False).text, needs=needs)
 
 
 def _turn_starts(occurrences: Sequence[Occurrence]) -> list[int]:
@@ -55,6 +58,16 @@ def _turn_starts(occurrences: Sequence[Occurrence]) -> list[int]:
         and occurrences[position - 1].kind != "user"
         and split_ref(item.ref)[0] is None
     ]
+
+
+def _within_work(occurrences: Sequence[Occurrence]) -> Iterator[int]:
+    """After every eighth result of a turn, where the agent went on with no word from the user."""
+    results = 0
+    for position, item in enumerate(occurrences):
+        if item.kind in ("assistant", "tool_call") and results >= _CALLS_INTO_WORK and split_ref(item.ref)[0] is None:
+            results = 0
+            yield position
+        results = 0 if item.kind == "user" else results + (item.kind == "tool_result")
 
 
 def _spread(positions: list[int]) -> list[int]:

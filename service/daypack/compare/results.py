@@ -53,6 +53,7 @@ class CaseResult(BaseModel, frozen=True):
     """What to give `daypack compare` to find the case again."""
     session: str
     """Intervals resample these."""
+    cut: str = "turn"
     needs: int
     trials: list[Trial]
     case: CutCase = Field(exclude=True)
@@ -80,6 +81,7 @@ class Figures(BaseModel, frozen=True):
     complete: float | None
     """The share of cases with every need met."""
     by_kind: dict[str, Share]
+    by_cut: dict[str, Share] = {}
     stale: int | None
     """None also for the proxy, which knows of no corrections."""
     overruns: int

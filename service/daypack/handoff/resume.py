@@ -32,7 +32,8 @@ def run(launcher: Launcher, launch: Launch) -> int:
     memo.leave()
     try:
         for path, text in launch.files.items():
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            path.touch(0o600)
             path.write_text(text, encoding="utf-8")
         stdin = None if launch.stdin is None else subprocess.PIPE
         with subprocess.Popen(command, stdin=stdin, env={**os.environ, **launch.environment}) as child, _relayed(child):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from daypack.compare.results import Comparison
     from daypack.compare.scoring import TrialSettings
 
-_ARMS = "auto,recent,keyword,overlap"
+_ARMS = "auto,dialogue,recent,keyword,overlap"
 _BUDGETS = "2048,4096,8192,16384"
 _LIST_ITEM = {"--arms": r"[a-z][a-z,-]*", "--budgets": r"\d[\d,]*"}
 
@@ -46,9 +46,12 @@ command = typer.Typer(cls=_ListOptions, subcommand_metavar="", context_settings=
 @command.callback(invoke_without_command=True)
 def _compare(
     sources: Annotated[
-        list[str],
-        typer.Argument(metavar="CASES...", help="Case files; or plain sessions, as files or ids, to score by proxy."),
-    ],
+        list[str] | None,
+        typer.Argument(
+            metavar="[CASES]...",
+            help="Case files; or plain sessions, as files or ids, to score by proxy. Default: this project's sessions.",
+        ),
+    ] = None,
     arms: Annotated[
         list[str] | None,
         typer.Option("--arms", metavar="ARM...", help="The first is set against the rest.", show_default=_ARMS),
@@ -79,8 +82,8 @@ def _compare(
     main = DEFAULT_BUDGET if DEFAULT_BUDGET in sizes else sizes[-1]
     settings = TrialSettings(_arms(arms or [_ARMS]), sizes, main, keep_envelopes=html is not None)
     for path in filter(None, (html, svg)):
-        _check_output(path, sources)
-    jobs = plan(sources)
+        _check_output(path, sources or [])
+    jobs = plan(sources or [])
     if replay is not None:
         _replay(jobs, replay, settings.arms[0], main, as_json)
         return

@@ -80,6 +80,6 @@ def _described(launcher: Launcher, launch: Launch, envelope: str) -> str:
         " ".join([*variables, launcher.name, *(shlex.quote(shown(argument)) for argument in launch.arguments)]),
         f"# envelope: {len(envelope.encode()):,} bytes, through {launch.route}",
         *([] if launch.stdin is None else [f"# standard input: {shown(launch.stdin)}"]),
-        *(f"# temporary file: {path}" for path in launch.files),
+        *(f"# file: {path}" for path in launch.files),
     ]
     return "\n".join(lines) + "\n"
