@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 
 from daypack.sources.agent import agents
@@ -26,7 +25,7 @@ class Catalog:
         """Newest first, without subagents' sessions. Of several files with one id, the newest."""
         found = [session for agent in agents() for session in agent.sessions(self.project)]
         newest: dict[str, LocalSession] = {}
-        for session in sorted(found, key=attrgetter("modified", "path"), reverse=True):
+        for session in sorted(found, key=_recency, reverse=True):
             newest.setdefault(session.id, session)
         return list(newest.values())
 
@@ -34,9 +33,20 @@ class Catalog:
         """The sessions in which somebody asked for something, newest first."""
         return ((session, opening) for session in self.sessions if (opening := session.opening()))
 
-    def latest(self) -> LocalSession:
-        for session, _ in self.real():
-            return session
+    def by_preference(self) -> Iterator[LocalSession]:
+        """Real sessions, newest first: people's in this work tree, then in its others, then one-shot runs."""
+        one_shots = []
+        for session in sorted(self.sessions, key=self._is_elsewhere):
+            if session.is_one_shot():
+                one_shots.append(session)
+            elif session.opening():
+                yield session
+        yield from (session for session in one_shots if session.opening())
+
+    def latest(self, excluding: str | None = None) -> LocalSession:
+        for session in self.by_preference():
+            if session.id != excluding:
+                return session
         place = self.project.root if self.project else "this machine"
         raise Refusal("source_not_found", f"No agent has a session for {place}. Name a session's file or id.")
 
@@ -58,6 +68,14 @@ class Catalog:
                 history = read_file(Path(path), session_id)
                 return history if session_id in history.session_ids else None
         return None
+
+    def _is_elsewhere(self, session: LocalSession) -> bool:
+        folders = [folder for folder in (session.folder, session.started_in) if folder]
+        return bool(self.project and folders and not any(map(self.project.is_here, folders)))
+
+
+def _recency(session: LocalSession) -> tuple[float, float, str]:
+    return session.modified, session.written, str(session.path)
 
 
 def bookmark_of(project: Project, session_id: str) -> Memo:

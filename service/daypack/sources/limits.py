@@ -10,6 +10,9 @@ MAX_JUNK_LINES = 100_000
 """How many more lines without a record a source may have than lines with one."""
 
 _BUFFER_BYTES = 2**18
+_ANY_EXPANSION_BYTES = 2**25
+_MAX_EXPANSION = 200
+_LONGEST_COMPRESSED_LINE = 2**27
 
 
 def check_size(size: int) -> None:
@@ -30,6 +33,11 @@ def limited(stream: IO[bytes]) -> io.BufferedReader:
     return io.BufferedReader(_Limited(stream), _BUFFER_BYTES)
 
 
+def expanded(stream: IO[bytes], compressed_bytes: int) -> io.BufferedReader:
+    """As `limited`, for what a compressed file expands to: a small file must not cost much time or memory."""
+    return io.BufferedReader(_Expanded(stream, compressed_bytes), _BUFFER_BYTES)
+
+
 class _Limited(io.RawIOBase):
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -44,3 +52,21 @@ class _Limited(io.RawIOBase):
         check_size(self._size)
         buffer[: len(chunk)] = chunk
         return len(chunk)
+
+
+class _Expanded(_Limited):
+    def __init__(self, stream: IO[bytes], compressed_bytes: int) -> None:
+        super().__init__(stream)
+        self._limit = max(_ANY_EXPANSION_BYTES, _MAX_EXPANSION * compressed_bytes)
+        self._line = 0
+
+    def readinto(self, buffer: Any) -> int:
+        size = super().readinto(memoryview(buffer)[:_BUFFER_BYTES])
+        self._line = 0 if b"\n" in bytes(buffer[:size]) else self._line + size
+        if self._size > self._limit:
+            problem = f"expands to over {_MAX_EXPANSION} times its size"
+        elif self._line > _LONGEST_COMPRESSED_LINE:
+            problem = f"has a line of over {_LONGEST_COMPRESSED_LINE // 2**20} MiB"
+        else:
+            return size
+        raise Refusal("too_large", f"The compressed file {problem}. If it is a session, decompress it first.")

@@ -5,18 +5,25 @@ import unicodedata
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+
+
+class _Place(NamedTuple):
+    held: bool = False
+    here: bool = False
 
 
 class Project:
     """The git repository around a folder, with all its work trees, or else that folder alone."""
 
     def __init__(self, folder: str | Path = ".") -> None:
-        self.root = _work_tree(Path(folder))
+        self.folder = Path(os.path.realpath(folder))
+        self.root = _work_tree(self.folder)
         """The work tree around the folder."""
         self._repository = _repository(self.root)
         self.key = composed(_main_tree(self._repository))
         """The same in each of its work trees."""
-        self._places: dict[str, tuple[str, str]] = {}
+        self._places: dict[str, _Place] = {}
 
     @cached_property
     def trees(self) -> tuple[Path, ...]:
@@ -26,33 +33,34 @@ class Project:
 
     def holds(self, folder: object) -> bool:
         """`folder` is where a session says that it ran."""
-        tree, key = self._place(folder)
-        return key == self.key or tree in self._tree_names
+        return self._place(folder).held
 
     def is_here(self, folder: object) -> bool:
         """`folder` is in this very work tree."""
-        return self._place(folder)[0] == composed(self.root)
+        return self._place(folder).here
 
-    @cached_property
-    def _tree_names(self) -> frozenset[str]:
-        return frozenset(composed(tree) for tree in self.trees if tree == self.root or not os.path.lexists(tree))
-
-    def _place(self, folder: object) -> tuple[str, str]:
-        """The work tree around a folder, and its project's key."""
-        if not isinstance(folder, str) or not folder.startswith("/") or "\0" in folder:
-            return "", ""
+    def _place(self, folder: object) -> _Place:
+        if not isinstance(folder, str):
+            return _Place()
         if folder not in self._places:
-            self._places[folder] = "", ""
-            with suppress(ValueError):  # a name that the file system cannot encode
-                # macOS takes both Unicode forms of a name for one, and an agent may record either.
-                forms = (folder, *(unicodedata.normalize(form, folder) for form in ("NFC", "NFD")))
-                other = Project(next(filter(os.path.lexists, forms), self._spelled_as_here(folder)))
-                self._places[folder] = composed(other.root), other.key
+            try:
+                self._places[folder] = self._located(folder) if folder.startswith("/") else _Place()
+            except ValueError:  # a name that no file can have
+                self._places[folder] = _Place()
         return self._places[folder]
 
-    def _spelled_as_here(self, folder: str) -> str:
-        root, name = composed(self.root), composed(folder)
-        return f"{self.root}{name.removeprefix(root)}" if name.startswith(f"{root}/") else folder
+    def _located(self, folder: str) -> _Place:
+        # macOS takes both Unicode forms of a name for one, and an agent may record either.
+        name = composed(os.path.realpath(folder))
+        around = [tree for tree in self.trees if f"{name}/".startswith(f"{composed(tree).rstrip('/')}/")]
+        if not around:
+            return _Place()
+        tree = max(around, key=lambda tree: len(tree.parts))
+        if not os.path.lexists(tree):
+            return _Place(held=True)
+        # A folder inside one of its trees may be another repository.
+        own = _work_tree(Path(f"{tree}{name.removeprefix(composed(tree))}"))
+        return _Place(own == self.root or _repository(own) == self._repository, own == self.root)
 
 
 def composed(path: str | Path) -> str:
@@ -60,7 +68,7 @@ def composed(path: str | Path) -> str:
 
 
 def _work_tree(folder: Path) -> Path:
-    folder, home = Path(os.path.realpath(folder)), Path(os.path.realpath(Path.home()))
+    home = Path(os.path.realpath(Path.home()))
     # A home folder that is kept in git does not make one project of everything below it.
     around = (parent for parent in (folder, *folder.parents) if parent != home)
     return next((parent for parent in around if os.path.lexists(parent / ".git")), folder)

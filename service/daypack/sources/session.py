@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -30,6 +30,23 @@ class LocalSession(ABC):
     id: str
     path: Path
     modified: float
+    """When its last message was written, in seconds since 1970."""
+    _: KW_ONLY
+    folder: str | None = None
+    """Where it was last run."""
+    started_in: str | None = None
+    """The folder under which its agent files it, if that is another. It belongs to both."""
+    scripted: bool = False
+    """It was run without the agent's own interface, so perhaps by a script."""
+    written: float = 0
+    """When its file last changed."""
+    stamp: str = ""
+    """What its storage shows of changes, where `modified` may miss some."""
+
+    @property
+    def version(self) -> str:
+        """Changes whenever its content may have."""
+        return self.stamp or repr(self.modified)
 
     @property
     @abstractmethod
@@ -55,10 +72,21 @@ class LocalSession(ABC):
             return Opening(request, None, ())
         return Opening(request, "intact" if handed[0].intact else "altered", handed[0].session_ids)
 
+    def is_one_shot(self) -> bool:
+        """A script asked one thing in it, and handed it no earlier session."""
+        if not self.scripted:
+            return False
+        try:
+            history = self.read()
+        except Refusal:
+            return True
+        prompts = sum(item.kind == "user" for item in history.occurrences)
+        return prompts <= 1 and not history.received
+
     def _beginning(self) -> History:
         """As far as the first reply: an envelope may follow the request, but comes before that."""
         history = History([])
-        with suppress(OSError):
+        with suppress(OSError, Refusal):
             for head in self.heads():
                 # A head may be cut where nothing in it can be read yet.
                 with suppress(Refusal):

@@ -1,15 +1,22 @@
 """Listing the sessions of an agent that keeps one file each."""
 
+import glob
 import io
+import os
+import stat
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from daypack.sources.formats.records import parse_json
+from daypack.sources.formats.files import decompressed
+from daypack.sources.formats.records import Record, records_of_line
+from daypack.sources.formats.transcript import parsed_time
+from daypack.sources.header_cache import HeaderCache, header_cache
 from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
@@ -19,7 +26,8 @@ from daypack_selectors.refusal import Refusal
 
 _HEADER_RECORDS = 1000
 _LONGEST_LINE = 2**26
-_FIRST_HEAD_BYTES = 2**14
+_FIRST_BYTES = 2**14
+_TAIL_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -38,50 +46,124 @@ class FileSession(LocalSession):
 
 
 class SessionHeader(NamedTuple):
+    """`LocalSession` explains the fields."""
+
     id: object
     folder: object
     kind: type[FileSession] = FileSession
+    time: float | None = None
+    """Of the last message. None: the file's time serves."""
+    scripted: bool = False
+    started_in: str | None = None
 
 
 def file_sessions(
-    agent: str, paths: Iterable[Path], header_of: Callable[[Path], SessionHeader | None], project: Project | None
+    agent: str,
+    paths: Iterable[Path | str],
+    header_of: Callable[[Path], SessionHeader | None],
+    project: Project | None,
 ) -> Iterator[LocalSession]:
-    for path in paths:
+    """`header_of` is asked again only about a file that has changed."""
+    cache = header_cache(agent)
+    for path in map(os.fspath, paths):
         # A file that vanishes, or is not a session, must not hide the others.
-        with suppress(OSError, Refusal):
-            header = header_of(path) if path.is_file() else None
-            if header and isinstance(header.id, str) and (project is None or project.holds(header.folder)):
-                status = path.stat()
-                yield header.kind(agent, header.id, path, status.st_mtime, status.st_size)
+        try:
+            status = os.stat(path)  # noqa: PTH116
+            version = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+            header = _cached_header(cache, path, version, header_of) if stat.S_ISREG(status.st_mode) else None
+        except (OSError, Refusal):
+            continue
+        if header and (project is None or project.holds(header.folder) or project.holds(header.started_in)):
+            yield _session(agent, path, header, version, status.st_size, status.st_mtime)
+    cache.save()
+
+
+def files_in(folder: Path, pattern: str) -> list[str]:
+    """As `Path.glob`, at a third of its cost."""
+    start = f"{folder}{os.sep}"
+    return [start + name for name in glob.iglob(pattern, root_dir=folder)]  # noqa: PTH207
+
+
+def seconds(time: object) -> float | None:
+    """A record's time, as seconds since 1970."""
+    parsed = parsed_time(time)
+    return parsed.timestamp() if parsed and 1970 < parsed.year < 9000 else None
+
+
+def _cached_header(
+    cache: HeaderCache, path: str, version: str, header_of: Callable[[Path], SessionHeader | None]
+) -> SessionHeader | None:
+    match cache.get(path, version):
+        case []:
+            return None
+        case [str(name), str() | None as folder, float() | None as time, bool(scripted), str() | None as started_in]:
+            return SessionHeader(name, folder, FileSession, time, scripted, started_in)
+    header = header_of(Path(path))
+    if header is None or not isinstance(header.id, str):
+        cache.put(path, version, [])
+        return None
+    header = header._replace(folder=header.folder if isinstance(header.folder, str) else None)
+    if header.kind is FileSession:
+        cache.put(path, version, [header.id, header.folder, header.time, header.scripted, header.started_in])
+    return header
+
+
+@lru_cache(maxsize=2**14)
+def _session(agent: str, path: str, header: Any, version: str, size: int, written: float) -> FileSession:
+    kind: type[FileSession] = header.kind
+    return kind(
+        agent,
+        header.id,
+        Path(path),
+        header.time or written,
+        size,
+        folder=header.folder,
+        started_in=header.started_in,
+        scripted=header.scripted,
+        written=written,
+        stamp=version,
+    )
 
 
 def file_heads(path: Path) -> Iterator[bytes]:
     with _opened(path) as file:
         head = b""
-        while len(head) < MAX_SESSION_BYTES and (more := file.read(max(_FIRST_HEAD_BYTES, 3 * len(head)))):
+        while len(head) < MAX_SESSION_BYTES and (more := file.read(max(_FIRST_BYTES, 3 * len(head)))):
             head += more
             yield head
 
 
-def header_records(path: Path) -> Iterator[dict[str, Any]]:
+def header_records(path: Path) -> Iterator[Record]:
     """Line by line: a reader's buffer is larger than a header, and there may be thousands of files."""
     with _opened(path) as file:
         for line in islice(iter(partial(file.readline, _LONGEST_LINE), b""), _HEADER_RECORDS):
-            with suppress(ValueError):
-                if isinstance(record := parse_json(line), dict):
-                    yield record
+            yield from filter(None, records_of_line(line))
+
+
+def last_records(path: Path, containing: bytes = b"") -> Iterator[Record]:
+    """The records of a file's end, the last first. Lines without `containing` are not parsed."""
+    lines = (line for line in _last_lines(path) if containing in line)
+    with suppress(Refusal):
+        for line in islice(lines, _HEADER_RECORDS):
+            yield from filter(None, reversed(list(records_of_line(line))))
+
+
+def _last_lines(path: Path) -> Iterator[bytes]:
+    with _opened(path) as file:
+        if not file.seekable():
+            blocks = deque(iter(partial(file.read, _TAIL_BYTES // 4), b""), maxlen=4)
+            yield from reversed(b"".join(blocks).split(b"\n"))
+            return
+        end, step, cut = file.seek(0, io.SEEK_END), _FIRST_BYTES // 2, b""
+        while end and step <= _TAIL_BYTES:
+            start = file.seek(max(0, end - step))
+            cut, *lines = (file.read(end - start) + cut).split(b"\n")
+            yield from reversed(lines)
+            end, step = start, step * 2
+        yield cut
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
-    if path.suffix != ".zst":
-        with path.open("rb") as file:
-            yield file
-        return
-    import zstandard
-
-    try:
-        with io.BufferedReader(zstandard.open(path)) as file:
-            yield file
-    except zstandard.ZstdError as error:
-        raise OSError(str(error)) from None
+    with path.open("rb") as file, decompressed(file, path) as stream:
+        yield stream

@@ -1,37 +1,89 @@
-"""Claude Code's sessions: one file each, in a folder named for the project's path."""
+"""Claude Code's sessions: one file each, in a folder named for a path, or by `CLAUDE_CODE_PROJECT_DIR_NAME`."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 from daypack.agents.claude import AGENT
-from daypack.sources.project import Project
+from daypack.sources.formats.records import Record
+from daypack.sources.project import Project, composed
 from daypack.sources.session import LocalSession
-from daypack.sources.session_files import SessionHeader, file_sessions, header_records
-
-_NAME_LENGTH = 200
+from daypack.sources.session_files import SessionHeader, file_sessions, files_in, header_records, last_records, seconds
 
 
-def scan(project: Project | None) -> Iterable[LocalSession]:
-    return file_sessions(AGENT.name, _files(project), _header, project)
+def scan(project: Project | None) -> Iterator[LocalSession]:
+    # Every folder is searched: its name is lossy, and a session that moves may stay in it.
+    sessions = file_sessions(AGENT.name, files_in(AGENT.home() / "projects", "*/*.jsonl"), _header, None)
+    own = str(AGENT.home() / "projects" / _folder_name(project.root)) + os.sep if project else ""
+    for session in sessions:
+        if project is None or project.holds(session.folder) or project.holds(session.started_in):
+            yield session
+        elif str(session.path).startswith(own) and _was_moved(session, project):
+            yield replace(session, folder=str(project.root))
 
 
-def _files(project: Project | None) -> Iterator[Path]:
-    # The folder's name is lossy, so it only narrows the search. JavaScript replaces each UTF-16 unit.
-    name = re.sub(r"[^A-Za-z0-9]", _dashes, str(project.root))[:_NAME_LENGTH] if project else ""
-    return (AGENT.home() / "projects").glob(f"{name}*/*.jsonl")
+def _was_moved(session: LocalSession, project: Project) -> bool:
+    """The project's folder was renamed, and with it the folder of its sessions."""
+    folder = session.folder or ""
+    return not os.path.lexists(folder) and _folder_name(folder) != _folder_name(project.root)
 
 
-def _dashes(character: re.Match[str]) -> str:
-    return "--" if ord(character[0]) > 0xFFFF else "-"
+def _folder_name(folder: str | PurePath) -> str:
+    # JavaScript replaces each UTF-16 unit.
+    return re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", composed(folder))
 
 
 def _header(path: Path) -> SessionHeader | None:
     first = next((record for record in header_records(path) if "cwd" in record), None)
-    return None if first is None or first.get("isSidechain") else SessionHeader(_id(path, first), first["cwd"])
+    if first is None or first.get("isSidechain"):
+        return None
+    folder, last = None, first
+    for record in last_records(path):
+        if not record.get("isSidechain"):
+            folder = folder or record.get("relocatedCwd") or record.get("cwd")
+            if _is_conversation(record):
+                last = record
+                break
+    folder = folder or first["cwd"]
+    return SessionHeader(
+        _id(path, first),
+        folder,
+        time=seconds(last.get("timestamp")),
+        scripted=all(_is_headless(record) for record in (first, last)),
+        started_in=_start(path, first["cwd"], folder),
+    )
 
 
-def _id(path: Path, record: dict[str, Any]) -> object:
+def _is_conversation(record: Record) -> bool:
+    """Opening a session and leaving it again writes records too."""
+    match record:
+        case {"type": "assistant", "message": dict(message)}:
+            return message.get("model") != "<synthetic>"
+        case {"type": "user", "message": {"content": content}} if not record.get("isMeta"):
+            return not (isinstance(content, str) and content.startswith(("<command-name>", "<local-command-")))
+    return False
+
+
+def _is_headless(record: Record) -> bool:
+    by_program = str(record.get("entrypoint")).startswith(("sdk", "mcp")) or record.get("promptSource") == "sdk"
+    return by_program and record.get("origin") != {"kind": "human"}
+
+
+def _start(path: Path, first: object, last: object) -> str | None:
+    """A record's folder follows the agent's shell, so the session may really run in another than the last one."""
+    if not isinstance(first, str) or not isinstance(last, str) or first == last:
+        return None
+    moves = (record.get("relocatedCwd") for record in last_records(path, b'"relocatedCwd"'))
+    if isinstance(moved_to := next(filter(None, moves), None), str):
+        return moved_to
+    # The file lies in the folder that is named for the place where the session runs.
+    above = (last, *map(str, PurePath(last).parents))
+    named = (folder for folder in (*above, first) if _folder_name(folder) == path.parent.name)
+    return next(named, first if first in above else None)
+
+
+def _id(path: Path, record: Record) -> object:
     """A session that was copied from another may start with the other's id, but its file has its own."""
     return path.stem if re.fullmatch(r"[0-9a-f-]{36}", path.stem) else record.get("sessionId")

@@ -1,22 +1,32 @@
 """Codex's sessions: one file each, or several after a rewind, in folders by date."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 from pathlib import Path
 
 from daypack.agents.codex import AGENT
 from daypack.agents.codex.links import SESSION_FOLDERS, linked_from
 from daypack.agents.codex.reader import is_subagent
+from daypack.sources.formats.records import Record
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
-from daypack.sources.session_files import FileSession, SessionHeader, file_heads, file_sessions, header_records
+from daypack.sources.session_files import (
+    FileSession,
+    SessionHeader,
+    file_heads,
+    file_sessions,
+    header_records,
+    last_records,
+    seconds,
+)
 
 
 def scan(project: Project | None) -> Iterable[LocalSession]:
     # A rewind goes on in a new file. Names start with the time, and outlast copying and compressing.
-    threads = file_sessions(AGENT.name, sorted(_files(), key=attrgetter("name")), _header, project)
-    return {thread.id: thread for thread in threads}.values()
+    files = file_sessions(AGENT.name, sorted(_files(), key=os.path.basename), _header, None)
+    threads = {thread.id: thread for thread in files}.values()
+    return [thread for thread in threads if project is None or project.holds(thread.folder)]
 
 
 class _LinkedSession(FileSession):
@@ -33,14 +43,39 @@ class _LinkedSession(FileSession):
                 yield b"".join(head.splitlines(keepends=True)[:end])
 
 
-def _files() -> Iterator[Path]:
+def _files() -> Iterator[str]:
     for name in SESSION_FOLDERS:
-        yield from (AGENT.home() / name).rglob("*.jsonl*")
+        for folder, _, files in os.walk(AGENT.home() / name):
+            yield from (f"{folder}{os.sep}{file}" for file in files if ".jsonl" in file)
 
 
 def _header(path: Path) -> SessionHeader | None:
-    meta = next(header_records(path), {}).get("payload")
-    if not isinstance(meta, dict):
+    first = next(header_records(path), {})
+    meta = first.get("payload")
+    if not isinstance(meta, dict) or is_subagent(meta):
         return None
-    kind = _LinkedSession if meta.get("history_base") else FileSession
-    return None if is_subagent(meta) else SessionHeader(meta.get("id"), meta.get("cwd"), kind)
+    last = next(filter(_is_conversation, last_records(path, b'"response_item"')), first)
+    folders = map(_folder_in, last_records(path, b'"turn_context"'))
+    return SessionHeader(
+        meta.get("id"),
+        next(filter(None, folders), meta.get("cwd")),
+        _LinkedSession if meta.get("history_base") else FileSession,
+        seconds(last.get("timestamp")),
+        scripted=meta.get("source") in ("exec", "mcp"),
+    )
+
+
+def _is_conversation(record: Record) -> bool:
+    match record:
+        case {"payload": {"role": "developer" | "system"}}:
+            return False
+        case {"payload": {"role": "user", "content": [{"text": str(text)}, *_]}}:
+            return not text.startswith(("<environment_context>", "# AGENTS.md instructions"))
+    return record.get("type") == "response_item"
+
+
+def _folder_in(record: Record) -> str | None:
+    match record:
+        case {"type": "turn_context", "payload": {"cwd": str(folder)}}:
+            return folder
+    return None

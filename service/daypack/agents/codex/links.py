@@ -1,5 +1,6 @@
 """A Codex thread that was rewound or forked goes on in a new file, which links to the earlier one."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import closing
@@ -25,9 +26,14 @@ def linked_from(path: Path, header: Any) -> Link | None:
     """The file that `header` links to, beside `path` or among the sessions of the Codex home that `path` is in."""
     match header:
         case {"payload": {"history_base": {"thread_id": str(thread), "end_ordinal_exclusive": int(end)}}}:
-            if THREAD_ID.fullmatch(thread) and (found := _find(path.resolve(), thread)):
+            if THREAD_ID.fullmatch(thread) and (found := _find(_real(path), thread)):
                 return Link(found, end)
     return None
+
+
+def _real(path: Path) -> Path:
+    """`Path.resolve` raises on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def _find(path: Path, thread: str) -> Path | None:
@@ -46,7 +52,7 @@ def earlier_records(path: Path, header: Any) -> Iterator[Any] | None:
 def _links(path: Path, header: Any) -> list[Link]:
     """The earlier files that can be read, newest first. The reader reports what is out of reach."""
     links: list[Link] = []
-    while (link := linked_from(path, header)) and link.path not in (path.resolve(), *(seen.path for seen in links)):
+    while (link := linked_from(path, header)) and link.path not in (_real(path), *(seen.path for seen in links)):
         try:
             header = first_record(link.path)
         except (OSError, Refusal):

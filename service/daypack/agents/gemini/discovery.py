@@ -3,33 +3,46 @@
 import hashlib
 import json
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from daypack.agents.gemini import AGENT
-from daypack.sources.formats.records import records_in
+from daypack.sources.formats.records import Record, records_in
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
-from daypack.sources.session_files import SessionHeader, file_sessions, header_records
+from daypack.sources.session_files import SessionHeader, file_sessions, files_in, header_records, last_records, seconds
 
 
-def scan(project: Project | None) -> Iterable[LocalSession]:
-    for chats, folder in _folders(project):
-        yield from file_sessions(AGENT.name, chats.glob("session-*.json*"), partial(_header, folder), project)
+def scan(project: Project | None) -> Iterator[LocalSession]:
+    folders = {
+        file: folder
+        for home in (AGENT.home(), _sandbox_home())
+        for chats, folder in _folders(home, project)
+        for file in files_in(chats, "session-*.json*")
+    }
+    for session in file_sessions(AGENT.name, folders, _header, None):
+        yield replace(session, folder=folders[str(session.path)])
 
 
-def _folders(project: Project | None) -> Iterator[tuple[Path, str | None]]:
+def _sandbox_home() -> Path:
+    """Under the macOS sandbox, Gemini CLI may not write to its own folder."""
+    return AGENT.home().parent / ".cache" / ".gemini"
+
+
+def _folders(home: Path, project: Project | None) -> Iterator[tuple[Path, str | None]]:
     """Each folder of chats, with the folder that its sessions ran in."""
     known: dict[str, str] = {}
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        slugs = json.loads((AGENT.home() / "projects.json").read_bytes())["projects"]
+        slugs = json.loads((home / "projects.json").read_bytes())["projects"]
         known = {slug: folder for folder, slug in slugs.items()}
-    if project:
+    for tree in project.trees if project else ():
         # Older releases name the folder by the path's hash.
-        known[hashlib.sha256(os.fsencode(project.root)).hexdigest()] = str(project.root)
-    for chats in (AGENT.home() / "tmp").glob("*/chats"):
+        for form in ("NFC", "NFD"):
+            known[hashlib.sha256(os.fsencode(unicodedata.normalize(form, str(tree)))).hexdigest()] = str(tree)
+    for chats in map(Path, files_in(home / "tmp", "*/chats")):
         folder = known.get(chats.parent.name)
         with suppress(OSError, ValueError):
             folder = (chats.parent / ".project_root").read_text(encoding="utf-8").strip()
@@ -37,10 +50,15 @@ def _folders(project: Project | None) -> Iterator[tuple[Path, str | None]]:
             yield chats, folder
 
 
-def _header(folder: str | None, path: Path) -> SessionHeader | None:
+def _header(path: Path) -> SessionHeader | None:
+    latest: Iterable[Record]
     if path.suffix == ".json":  # Before 0.39, a session was one document.
         with path.open("rb") as file:
-            header = next((record for record in records_in(file) if isinstance(record, dict)), {})
+            records = [record for record in records_in(file) if isinstance(record, dict)]
+        header, latest = next(iter(records), {}), reversed(records)
     else:
-        header = next(header_records(path), {})
-    return None if header.get("kind") == "subagent" else SessionHeader(header.get("sessionId"), folder)
+        header, latest = next(header_records(path), {}), last_records(path)
+    if header.get("kind") == "subagent":
+        return None
+    last = next((record for record in latest if record.get("type") in ("user", "gemini")), {})
+    return SessionHeader(header.get("sessionId"), None, time=seconds(last.get("timestamp")))

@@ -1,37 +1,45 @@
 """pi's sessions: one file each, in a folder named for the project's path or chosen by the user."""
 
-import glob
 import json
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from daypack.agents.pi import AGENT
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
-from daypack.sources.session_files import SessionHeader, file_sessions, header_records
+from daypack.sources.session_files import SessionHeader, file_sessions, files_in, header_records, last_records, seconds
 
 
 def scan(project: Project | None) -> Iterable[LocalSession]:
-    return file_sessions(AGENT.name, _files(project), _header, project)
+    files = files_in(AGENT.home() / "sessions", "*/*.jsonl")
+    for folder in _chosen_folders(project or Project()):
+        files += files_in(folder, "*.jsonl")
+    return file_sessions(AGENT.name, files, _header, project)
 
 
-def _files(project: Project | None) -> Iterator[Path]:
-    name = re.sub(r"[/\\:]", "-", str(project.root).removeprefix("/")) if project else ""
-    yield from (AGENT.home() / "sessions").glob(f"--{glob.escape(name)}*/*.jsonl")
-    if chosen := os.environ.get("PI_CODING_AGENT_SESSION_DIR") or _setting("sessionDir"):
-        yield from ((project.root if project else Path()) / Path(chosen).expanduser()).glob("*.jsonl")
+def _chosen_folders(project: Project) -> set[Path]:
+    """Each choice is searched, although pi heeds only one: earlier sessions stay where they were written."""
+    everywhere = (os.environ.get("PI_CODING_AGENT_SESSION_DIR"), _session_folder(AGENT.home()))
+    return {
+        place / os.path.expanduser(chosen)  # noqa: PTH111 (Path's method fails on an unknown user)
+        for place in {*project.trees, project.folder}
+        for chosen in (*everywhere, _session_folder(place / ".pi"))
+        if chosen and chosen.isprintable()
+    }
 
 
-def _setting(name: str) -> str | None:
+def _session_folder(settings: Path) -> str | None:
     with suppress(OSError, ValueError, AttributeError):
-        value = json.loads((AGENT.home() / "settings.json").read_bytes()).get(name)
+        value = json.loads((settings / "settings.json").read_bytes()).get("sessionDir")
         return value if isinstance(value, str) else None
     return None
 
 
 def _header(path: Path) -> SessionHeader | None:
     header = next(header_records(path), {})
-    return SessionHeader(header.get("id"), header.get("cwd")) if header.get("type") == "session" else None
+    if header.get("type") != "session":
+        return None
+    last = next((record for record in last_records(path) if record.get("type") == "message"), {})
+    return SessionHeader(header.get("id"), header.get("cwd"), time=seconds(last.get("timestamp")))

@@ -1,15 +1,16 @@
 """The records that a path holds: a plain or compressed file with those that it links to, or a database."""
 
+import io
 import json
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from daypack.sources.agent import agents
 from daypack.sources.formats.records import Header, records_in
-from daypack.sources.limits import check_size, limited
+from daypack.sources.limits import check_size, expanded, limited
 from daypack_selectors.refusal import Refusal
 
 _SQLITE = b"SQLite format 3\0"
@@ -43,16 +44,23 @@ def _starts_with(path: Path, *signatures: bytes) -> bool:
 
 def records_in_file(path: Path) -> Generator[Any, None, None]:
     check_size(path.stat().st_size)
-    with path.open("rb") as file:
-        if not file.peek().startswith(_ZSTANDARD):
-            yield from records_in(file)
-            return
-        import zstandard
+    with path.open("rb") as file, decompressed(file, path) as stream:
+        yield from records_in(stream)
 
-        try:
-            yield from records_in(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
-        except zstandard.ZstdError as error:
-            raise Refusal("source_unreadable", f"{path} cannot be decompressed: {error}.") from None
+
+@contextmanager
+def decompressed(file: io.BufferedReader, path: Path) -> Iterator[IO[bytes]]:
+    """`file` itself, unless it is compressed."""
+    if not file.peek().startswith(_ZSTANDARD):
+        yield file
+        return
+    import zstandard
+
+    try:
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        yield expanded(stream, path.stat().st_size)
+    except zstandard.ZstdError as error:
+        raise Refusal("source_unreadable", f"{path} cannot be decompressed: {error}.") from None
 
 
 def first_record(path: Path) -> Any:

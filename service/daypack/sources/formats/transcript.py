@@ -68,7 +68,7 @@ class Transcript:
         """Note when and where this record was written. A branch or directory holds until another is given."""
         self._stamped = self.number
         self._origin = Origin(
-            _parsed_time(time),
+            parsed_time(time),
             self.session_id,
             branch if isinstance(branch, str) and branch else self._origin.branch,
             directory if isinstance(directory, str) and directory else self._origin.directory,
@@ -238,7 +238,7 @@ def _is_checkpoint(tool: str, arguments: Any) -> bool:
     return tool == "checkpoint" or "daypack" in tool or (isinstance(arguments, dict) and list(arguments) == ["note"])
 
 
-def _parsed_time(time: object) -> datetime | None:
+def parsed_time(time: object) -> datetime | None:
     """From ISO 8601, or milliseconds since 1970."""
     try:
         if isinstance(time, str):
