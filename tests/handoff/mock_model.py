@@ -1,4 +1,4 @@
-"""A loopback model that speaks the four streaming APIs of the five agents, and records what it is sent."""
+"""A loopback model that speaks the four streaming APIs of the agents, and records what it is sent."""
 
 import json
 import threading
@@ -14,6 +14,8 @@ class MockModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         """Those that offer tools. The others ask for a title or a summary."""
+        self.received = []
+        """Every request, with tools or without."""
         self.calls = []
         """The (tool, arguments) to answer the next requests with."""
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -34,6 +36,7 @@ def texts(value):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.received.append(request)
         path = self.path.partition("?")[0]
         stream = next((stream for ending, stream in _STREAMS.items() if path.endswith(ending)), None)
         if stream is None:
