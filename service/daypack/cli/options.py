@@ -45,3 +45,9 @@ AgentArgument = Annotated[str, Argument(metavar="AGENT", help=f"One of: {', '.jo
 On = Annotated[
     list[str] | None, Option("--on", help="Also restore on this occasion: clear or startup. Can be repeated.")
 ]
+
+
+Whole = Annotated[bool, Option("--whole", help="Deliver only whole occurrences, and no excerpts.")]
+HookProject = Annotated[
+    bool, Option("--project", help="Give each new session the project's rules and recent work, from all its sessions.")
+]

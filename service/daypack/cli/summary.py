@@ -15,6 +15,8 @@ def summarise(selection: Selection) -> str:
         parts.append(f"the selector answered {selection.outcome}")
     if attempt.first_refusal:
         parts.append(f"fell back from {attempt.requested_arm} ({attempt.first_refusal.reason})")
+    if selection.pins_left_out:
+        parts.append(f"pinned rules that did not fit: {', '.join(selection.pins_left_out)}")
     if selection.masked:
         parts.append(f"credentials masked: {selection.masked}")
     if attempt.ledger.exchanges:

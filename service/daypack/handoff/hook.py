@@ -1,21 +1,28 @@
 """What a hook does: decides which history a session has lost, and packs it."""
 
 import json
+import time
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from daypack.handoff.launcher import HookOptions, Launcher
+from daypack.handoff.arms import arm_for
+from daypack.handoff.launcher import HOOK_SECONDS, HookOptions, Launcher, tools_named
 from daypack.sources.catalog import Catalog
 from daypack.sources.lineage import join
 from daypack.sources.memos import Memo, resuming
 from daypack.sources.project import Project
 from daypack.sources.transcripts import read_file
 from daypack_selectors.history import History
-from daypack_selectors.packer import select
+from daypack_selectors.packer import DEFAULT_ARM, select
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.selection import Selection
 
+PATIENCE_SECONDS = HOOK_SECONDS - 5
+"""Short of the agent's own timeout, so that there is time to say why."""
+_FALLBACK_SECONDS = 2
+"""Kept back from a selector, for packing without it."""
 _STARTING_SECONDS = 300
 _RIVAL_SECONDS = 3600
 _CLEARED_SECONDS = 86_400
@@ -59,7 +66,7 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
     """None: the event calls for nothing. `process` names the running agent."""
     if event.agent_id:
         return None
-    project = Project(event.cwd or ".")
+    started, project = time.monotonic(), Project(event.cwd or ".")
     hook = _Hook(launcher, event, Catalog(project), project, Memo("cleared", launcher.name, project.root, process))
     if event.hook_event_name == "SessionEnd":
         if event.reason == "clear" and "clear" in options.on:
@@ -73,10 +80,16 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
     if history is None:
         return None
     budget = min(options.budget, launcher.hook_limit)
-    result = select(history, event.prompt, budget=budget)
-    if occasion == "compact" and "budget" in result.fit.omitted.values() and (kept := hook.kept_prompts(history)):
-        # Room is short, so prompts that the agent has copies of give way to what it lost.
-        result = select(replace(history, held=history.held | kept), event.prompt, budget=budget)
+    pack = partial(select, task=event.prompt, budget=budget, whole=options.whole, tools=tools_named(mcp=True))
+    # Where room is short, prompts that the agent has copies of give way to what it lost.
+    kept = hook.kept_prompts(history) if occasion == "compact" else None
+    if kept and "budget" in pack(history).fit.omitted.values():
+        history = replace(history, held=history.held | kept)
+    seconds = max(PATIENCE_SECONDS - _FALLBACK_SECONDS - (time.monotonic() - started), 0.1)
+    arm = arm_for(options.arm, launcher.name, seconds=seconds)
+    result = pack(
+        history, arm=options.arm, fallback=None if options.arm == DEFAULT_ARM else DEFAULT_ARM, configured=arm
+    )
     return Restored(launcher.hook_text(result.envelope, occasion), result) if result.envelope else None
 
 

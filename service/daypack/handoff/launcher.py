@@ -1,6 +1,7 @@
 """What Daypack must know of an agent to start it with an envelope, and to install a hook in it."""
 
 import json
+import os
 import shlex
 import sys
 from abc import ABC, abstractmethod
@@ -13,7 +14,8 @@ from types import ModuleType
 from typing import Any
 
 from daypack.sources.agent import Agent, agent_named, moved_folders
-from daypack_selectors.packer import DEFAULT_BUDGET, MAX_BUDGET
+from daypack_selectors.envelope import Tools
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, MAX_BUDGET
 from daypack_selectors.refusal import Refusal
 
 OCCASIONS = ("compact", "clear", "startup")
@@ -28,14 +30,25 @@ SCRIPT_MARK = "// Written by daypack"
 class HookOptions:
     on: Collection[str] = ("compact",)
     budget: int = DEFAULT_BUDGET
+    arm: str = DEFAULT_ARM
+    project: bool = False
+    """At start-up, pack all of the project's sessions, and not only the latest."""
+    whole: bool = False
 
     @classmethod
-    def of(cls, on: Sequence[str], budget: int) -> "HookOptions":
-        """From the command line. Compaction is always among the occasions."""
-        asked = {"compact", *(name.strip() for names in on for name in names.split(","))}
+    def of(cls, on: Sequence[str], budget: int, arm: str, *, project: bool, whole: bool) -> "HookOptions":
+        """From the command line. Compaction is always among the occasions, and `project` adds start-up."""
+        asked = {"compact", *["startup"] * project, *(name.strip() for names in on for name in names.split(","))}
         if unknown := asked.difference(OCCASIONS):
             raise Refusal("invalid_request", f"--on takes clear or startup, not {min(unknown)[:80]!r}.")
-        return cls([occasion for occasion in OCCASIONS if occasion in asked], budget)
+        return cls([occasion for occasion in OCCASIONS if occasion in asked], budget, arm, project, whole)
+
+    def flags(self) -> list[str]:
+        """Those of `daypack hook` that differ from its defaults."""
+        flags = [word for occasion in self.on if occasion != "compact" for word in ("--on", occasion)]
+        flags += ["--budget", str(self.budget)] * (self.budget != DEFAULT_BUDGET)
+        flags += ["--arm", self.arm] * (self.arm != DEFAULT_ARM)
+        return flags + ["--project"] * self.project + ["--whole"] * self.whole
 
 
 @dataclass(frozen=True)
@@ -109,9 +122,7 @@ class Launcher(ABC):
         return list(arguments) if asked else [self.headless_arguments[0], *arguments]
 
     def hook_command(self, options: HookOptions) -> list[str]:
-        opted = [word for occasion in options.on if occasion != "compact" for word in ("--on", occasion)]
-        budget = ["--budget", str(options.budget)] if options.budget != DEFAULT_BUDGET else []
-        return daypack_command("hook", self.name, *opted, *budget)
+        return daypack_command("hook", self.name, *options.flags())
 
     def hook_group(self, options: HookOptions, matcher: str | None, timeout: int = HOOK_SECONDS) -> dict[str, Any]:
         # The shell's parent is the agent, which tells this terminal's /clear from another's.
@@ -137,6 +148,13 @@ def daypack_command(*arguments: str) -> list[str]:
     """By its full path, since an agent's PATH need not hold it."""
     script = Path(sys.executable).with_name("daypack")
     return [str(script), *arguments] if script.is_file() else [sys.executable, "-P", "-m", "daypack", *arguments]
+
+
+def tools_named(*, mcp: bool) -> Tools:
+    """What an envelope may tell the agent to use. Its shell has this process's PATH, which need not hold `daypack`."""
+    if any(os.access(Path(folder, "daypack"), os.X_OK) for folder in os.get_exec_path()):
+        return "both" if mcp else "command"
+    return "mcp" if mcp else "none"
 
 
 def is_daypack_command(words: Sequence[object], *arguments: str) -> bool:

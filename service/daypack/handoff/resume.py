@@ -12,7 +12,6 @@ from daypack.sources.memos import resuming
 from daypack.sources.project import Project
 from daypack_selectors.refusal import Refusal
 
-CARRY_ON = "Carry on from where the earlier session stopped."
 DEFAULT_BUDGET = 32_768
 """Four times that of `pack`: a fresh session has the room, and pays for it once."""
 

@@ -11,12 +11,10 @@ from daypack.cli.options import AgentArgument, On
 from daypack.cli.output import preview, say, write_json
 from daypack.cli.parameters import Option
 from daypack.cli.summary import summarise
-from daypack.handoff.hook import HookEvent, restore
-from daypack.handoff.launcher import HOOK_SECONDS, HookOptions, context_reply, launcher_named
-from daypack_selectors.packer import DEFAULT_BUDGET
+from daypack.handoff.hook import PATIENCE_SECONDS, HookEvent, restore
+from daypack.handoff.launcher import HookOptions, context_reply, launcher_named
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 
-# Short of the agent's own timeout, so that there is time to say why.
-_PATIENCE_SECONDS = HOOK_SECONDS - 10
 _LONGEST_EVENT = 2**24
 
 
@@ -28,15 +26,20 @@ def command(
     name: AgentArgument,
     on: On = None,
     budget: options.Budget = DEFAULT_BUDGET,
+    arm: options.ArmName = DEFAULT_ARM,
+    project: options.HookProject = False,
+    whole: options.Whole = False,
     process: Annotated[str, Option("--process", help="The agent's process id. Default: the parent's.")] = "",
 ) -> None:
     """Answer an agent's hook event on standard input. Reports a failure, but always exits with 0."""
     if os.environ.get("DAYPACK_SELECTING"):  # The agent was started by Daypack itself, to choose for the llm arm.
         return
     signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm(_PATIENCE_SECONDS)
+    signal.alarm(PATIENCE_SECONDS)
     try:
-        reply = _reply(name, HookOptions.of(on or [], budget), process or str(os.getppid()))
+        reply = _reply(
+            name, HookOptions.of(on or [], budget, arm, project=project, whole=whole), process or str(os.getppid())
+        )
     except (Exception, _OutOfTime) as failure:
         reply = _reported(f"no history was restored: {str(failure) or type(failure).__name__}")
     signal.alarm(0)
@@ -63,4 +66,4 @@ def _reported(message: str) -> dict[str, Any]:
 
 
 def _give_up(*_: object) -> NoReturn:
-    raise _OutOfTime(f"it took more than {_PATIENCE_SECONDS} seconds")
+    raise _OutOfTime(f"it took more than {PATIENCE_SECONDS} seconds")

@@ -25,6 +25,7 @@ def command(
     max_items: options.MaxItems = None,
     fallback: options.FallbackArm = None,
     no_mask: options.NoMask = False,
+    whole: options.Whole = False,
     as_json: options.AsJson = False,
     explain: Annotated[bool, Option("--explain", help="Show what was taken, what nearly was, and why.")] = False,
 ) -> None:
@@ -32,7 +33,7 @@ def command(
     options.check_stdin(task_file, sources or [])
     wanted = options.read_task(task, task_file)
     history = load_sources(sources or [])
-    result = select(history, wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback)
+    result = select(history, wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback, whole=whole)
     if as_json:
         write_json(result.as_json())
     else:

@@ -13,9 +13,11 @@ from daypack.cli.parameters import Argument, Option
 from daypack.cli.sources import load_sources
 from daypack.cli.summary import summarise
 from daypack.handoff import resume
-from daypack.handoff.launcher import Handover, Launch, Launcher, daypack_command, launcher_named
+from daypack.handoff.arms import arm_for
+from daypack.handoff.launcher import Handover, Launch, Launcher, daypack_command, launcher_named, tools_named
 from daypack.sources.project import Project
 from daypack.sources.resolution import bookmark
+from daypack_selectors.envelope import CARRY_ON
 from daypack_selectors.masking import outgoing
 from daypack_selectors.packer import DEFAULT_ARM, select
 
@@ -33,6 +35,7 @@ def command(
     max_items: options.MaxItems = None,
     fallback: options.FallbackArm = None,
     no_mask: options.NoMask = False,
+    whole: options.Whole = False,
     headless: Annotated[
         bool | None,
         Option("--headless/--interactive", help="Answer once and exit. Default: if not at a terminal."),
@@ -48,13 +51,22 @@ def command(
     wanted = options.read_task(task, task_file)
     server = daypack_command("mcp", "--project", str(Path.cwd())) if launcher.supplies_tools(arguments) else None
     result = select(
-        load_sources(sources), wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback
+        load_sources(sources),
+        wanted,
+        arm,
+        budget,
+        max_items=max_items,
+        mask=not no_mask,
+        fallback=fallback,
+        whole=whole,
+        tools=tools_named(mcp=bool(server) or launcher.has_tools()),
+        configured=arm_for(arm, launcher.name, progress=say),
     )
     say(summarise(result))
     if headless is None:
         at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
         headless = not at_terminal or any(argument in launcher.headless_arguments for argument in arguments)
-    prompt = outgoing(wanted, mask=False).text if wanted.strip() else resume.CARRY_ON
+    prompt = outgoing(wanted, mask=False).text if wanted.strip() else CARRY_ON
     with tempfile.TemporaryDirectory(prefix="daypack-") as folder:
         launch = launcher.launch(Handover(result.envelope, prompt, headless, arguments, Path(folder), server))
         if dry_run:
