@@ -4,24 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from daypack.sources.resolution import load
+    from daypack.compaction import Compaction
+    from daypack.library import compact, load, pack
     from daypack_selectors.history import History
     from daypack_selectors.occurrence import Occurrence
     from daypack_selectors.receipt import Receipt
     from daypack_selectors.refusal import Refusal
-    from daypack_selectors.result import Result, pack
+    from daypack_selectors.result import Result
 
-__all__ = ["History", "Occurrence", "Receipt", "Refusal", "Result", "load", "pack"]
+__all__ = ["Compaction", "History", "Occurrence", "Receipt", "Refusal", "Result", "compact", "load", "pack"]
 
 # Every command imports this package, and a hook waits for start-up, so each name is imported on first use.
 _MODULES = {
+    "Compaction": "daypack.compaction",
     "History": "daypack_selectors.history",
     "Occurrence": "daypack_selectors.occurrence",
     "Receipt": "daypack_selectors.receipt",
     "Refusal": "daypack_selectors.refusal",
     "Result": "daypack_selectors.result",
-    "load": "daypack.sources.resolution",
-    "pack": "daypack_selectors.result",
+    "compact": "daypack.library",
+    "load": "daypack.library",
+    "pack": "daypack.library",
 }
 
 

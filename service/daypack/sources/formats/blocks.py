@@ -10,9 +10,11 @@ TEXT = frozenset({"text", "input_text", "output_text", "summary_text", "reasonin
 
 _ATTACHMENTS = frozenset(
     {"image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "resource"}
+    | {"video", "document_url", "container_upload", "computer_screenshot", "media", "image-data", "file-data"}
 )
 _CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
-_OPAQUE = frozenset({"redacted_thinking", "encrypted_content"})
+_THOUGHTS = ("thinking", "reasoning", "text", "summary")
+_OPAQUE = frozenset({"redacted_thinking", "encrypted_content", "reference"})
 
 
 def blocks_of(content: Any) -> list[Record]:
@@ -31,6 +33,8 @@ def text_of(content: Any, out: Transcript) -> str:
     for block in blocks_of(content):
         if block.get("type", "text") in TEXT:
             texts.append(block["text"])
+        elif block["type"] == "search_result":  # a source to cite, which the user did not write
+            out.skip("attachment")
         else:
             _count(block, out)
     return "\n".join(texts)
@@ -42,7 +46,7 @@ def output_of(content: Any, out: Transcript) -> Any:
         return content
     if content is None:
         return ""
-    if not isinstance(content, list) or not all(isinstance(block, dict) and "type" in block for block in content):
+    if not isinstance(content, list) or not all(map(_is_block, content)):
         return content
     out.skip("attachment", sum(block["type"] in _ATTACHMENTS for block in content))
     return "\n".join(_output_text(block) for block in content if block["type"] not in _ATTACHMENTS)
@@ -59,23 +63,51 @@ def read_reply(content: Any, out: Transcript) -> None:
             out.call(server + block["name"], block.get("input"), block.get("id"))
         elif kind == "toolCall":
             out.call(block["name"], parse_or_keep(block.get("arguments")), block.get("id"))
-        elif kind == "thinking":
-            out.add("reasoning", block.get("thinking") or "")
+        elif kind in ("thinking", "reasoning"):
+            out.add("reasoning", text_of(next(filter(None, map(block.get, _THOUGHTS)), None), out))
+        elif kind == "compaction":
+            read_summary(block.get("content"), out)
         elif kind == "refusal":
             out.add("assistant", block["refusal"])
         elif kind.endswith("tool_result"):  # of a tool that the provider ran
-            out.result(output_of(block.get("content"), out), block.get("tool_use_id"), failed=is_error(block))
+            output = output_of(block.get("content"), out)
+            out.result(output, block.get("tool_use_id"), failed=_provider_tool_failed(block))
         else:
             _count(block, out)
+
+
+def read_summary(summary: str | None, out: Transcript) -> None:
+    """What a provider wrote when it compacted the conversation. None: it failed, or is encrypted."""
+    if summary:
+        out.compaction()
+        out.add("summary", summary)
 
 
 def is_error(result: Record) -> bool:
     return bool(result.get("is_error"))
 
 
+def _provider_tool_failed(result: Record) -> bool:
+    match result.get("content"):
+        case {"error_code": _}:
+            return True
+        case {"return_code": code}:
+            return bool(code)
+    return is_error(result)
+
+
+def _is_block(value: Any) -> bool:
+    """An entry of a folder's listing has a `type` too, often "file"."""
+    if not isinstance(value, dict) or not isinstance(kind := value.get("type"), str):
+        return False
+    return kind != "file" or not ("name" in value or "path" in value)
+
+
 def _output_text(block: Record) -> str:
     if block["type"] in TEXT:
         return value_text(block.get("text", ""))
+    if block["type"] == "logs" and "logs" in block:
+        return value_text(block["logs"])
     return value_text({name: value for name, value in block.items() if not name.startswith("encrypted_")})
 
 

@@ -1,10 +1,15 @@
-"""Message lists: OpenAI's Chat Completions and Responses, and Anthropic's Messages."""
+"""Message lists: OpenAI's Chat Completions and Responses, Anthropic's Messages, and what frameworks make of them."""
 
+from itertools import groupby
+
+from daypack.sources.formats.binary import without_binary
 from daypack.sources.formats.blocks import blocks_of, is_error, output_of, read_reply, text_of
+from daypack.sources.formats.frameworks import framework_of
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Header, Record, parse_or_keep
-from daypack.sources.formats.responses import read_item
+from daypack.sources.formats.responses import is_item, read_item
 from daypack.sources.formats.tags import Tags, without_reminders
+from daypack_selectors.envelope_parser import cut_out
 
 _INJECTED = Tags("system-reminder", "environment_context", "user_instructions")
 
@@ -13,19 +18,26 @@ class MessageList(Reader):
     name = "messages"
 
     def take(self, record: Record) -> None:
-        match record.get("role"):
+        if isinstance(record, Header):
+            self.out.handed(text_of(record.get("system"), self.out), "system_prompt")
+            return
+        framework = framework_of(record)
+        for message in framework.as_chat(record) if framework else [record]:
+            self.take_chat(message)
+
+    def take_chat(self, message: Record) -> None:
+        """Read a message that needs no translation."""
+        match message.get("role"):
             case "user" | "human":
-                self._user(record)
+                self._user(message)
             case "assistant" | "ai":
-                self._assistant(record)
+                self._assistant(without_binary(message))
             case "tool" | "function":
-                self._result(record, record.get("tool_call_id"))
+                self._result(message, message.get("tool_call_id"))
             case "system" | "developer":
-                self.out.context(text_of(record["content"], self.out), "system_prompt")
-            case None if isinstance(record, Header):
-                self.out.context(text_of(record.get("system"), self.out), "system_prompt")
+                self.out.handed(text_of(message.get("content"), self.out), "system_prompt")
             case None:
-                read_item(record, self.out)
+                read_item(without_binary(message), self.out)
             case role:
                 self.out.unknown(f"role/{role}")
 
@@ -35,22 +47,41 @@ class MessageList(Reader):
             if block.get("type") == "tool_result":
                 self._result(block, block.get("tool_use_id"))
         said = [block for block in blocks if block.get("type") != "tool_result"]
-        self.out.user(text_of(said, self.out), _INJECTED)
+        text = text_of(said, self.out)
+        # Frameworks put a tool's further output beside its result, so an envelope there proves nothing.
+        self.out.user(text if len(said) == len(blocks) else cut_out(text)[0], _INJECTED)
 
     def _assistant(self, message: Record) -> None:
         if isinstance(reasoning := message.get("reasoning_content") or message.get("reasoning"), str):
             self.out.add("reasoning", reasoning)
-        read_reply(message.get("content") or message.get("refusal"), self.out)
+        spoken = (message.get("audio") or {}).get("transcript")
+        for block in _with_citations_joined(blocks_of(message.get("content") or message.get("refusal") or spoken)):
+            if is_item(block):  # LangChain keeps Responses' items among the blocks.
+                read_item(block, self.out)
+            else:
+                read_reply(block, self.out)
         for call in message.get("tool_calls") or ():
             self._call(call.get("function") or call.get("custom") or call, call.get("id"))
         if function := message.get("function_call"):
             self._call(function, None)
 
     def _call(self, function: Record, call_id: str | None) -> None:
-        self.out.call(function["name"], parse_or_keep(function.get("arguments", function.get("input"))), call_id)
+        arguments = function.get("arguments", function.get("input", function.get("args")))
+        self.out.call(function["name"], parse_or_keep(arguments), call_id)
 
     def _result(self, result: Record, call_id: str | None) -> None:
-        output = output_of(result.get("content"), self.out)
+        output = output_of(without_binary(result.get("content")), self.out)
         self.out.result(
             without_reminders(output) if isinstance(output, str) else output, call_id, failed=is_error(result)
         )
+
+
+def _with_citations_joined(blocks: list[Record]) -> list[Record]:
+    """A provider starts a new text block at each end of a cited claim, even in the middle of a sentence."""
+    if not any(block.get("citations") for block in blocks):
+        return blocks
+    joined: list[Record] = []
+    for is_text, group in groupby(blocks, key=lambda block: block.get("type") == "text"):
+        run = list(group)
+        joined += [{"type": "text", "text": "".join(block["text"] for block in run)}] if is_text else run
+    return joined

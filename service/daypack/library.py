@@ -1,0 +1,141 @@
+"""The Python library's functions. Their callers are other people's programs, so every argument is checked."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, get_args
+
+from daypack import compaction
+from daypack.compaction import Compaction
+from daypack.sources import resolution
+from daypack.sources.formats.frameworks.objects import records_from
+from daypack.sources.lineage import join
+from daypack.sources.transcripts import read_messages
+from daypack_selectors import result
+from daypack_selectors.history import History
+from daypack_selectors.occurrence import Kind, Occurrence
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
+from daypack_selectors.refusal import Refusal
+from daypack_selectors.result import Result
+
+Messages = Sequence[Any]
+
+
+def load(*sources: str | PathLike[str] | Messages) -> History:
+    """The history of the sources, with that of the sessions which they were resumed from.
+
+    A source is a list of messages, a file, `-` for standard input, a session's id or the start of one, or
+    `sediment:ID`. With none, it is the latest session of the project in the working directory. Raises `Refusal`.
+    """
+    expected = "a file's path, a session's id or a list of messages"
+    named = [
+        source if isinstance(source, str | PathLike) else _read(source, "A source", expected) for source in sources
+    ]
+    histories = [source for source in named if isinstance(source, History)]
+    # Messages may come from anyone, so an envelope among them does not get this machine's sessions opened.
+    return join(histories) if histories and len(histories) == len(named) else resolution.load(*named)
+
+
+def pack(
+    history: History | Messages,
+    task: str | None = None,
+    arm: str = DEFAULT_ARM,
+    budget: int = DEFAULT_BUDGET,
+    *,
+    max_items: int | None = None,
+    mask: bool = True,
+    fallback: str | None = None,
+    whole: bool = False,
+) -> Result:
+    """Pack a history, or a list of messages, for `task` into at most `budget` bytes of UTF-8.
+
+    An arm may quote marked excerpts beside whole occurrences, unless `whole` is set.
+    Raises `Refusal`. Only if `fallback` names an arm does that arm pack when the first one refuses.
+    """
+    _check_texts(task=task, fallback=fallback)
+    _require(isinstance(arm, str), "`arm`", "an arm's name", arm)
+    _check_flags(mask=mask, whole=whole)
+    budget = _whole_number("budget", budget)
+    max_items = None if max_items is None else _whole_number("max_items", max_items)
+    if isinstance(history, History):
+        history.derived(_check_history)
+    else:
+        history = join([_read(history, "`history`", "a list of messages or a History, which `daypack.load` reads")])
+    return result.pack(history, task, arm, budget, max_items=max_items, mask=mask, fallback=fallback, whole=whole)
+
+
+def compact(
+    messages: Messages, budget: int, *, target: int | None = None, task: str | None = None, mask: bool = True
+) -> Compaction:
+    """Keep a conversation within `budget` bytes of compact JSON, without calling a model.
+
+    A list that fits comes back as it is. A longer one becomes its system messages, one envelope that quotes what is
+    older, and the newest messages, in about `target` bytes: by default a quarter of the room is left to grow into.
+    The envelope favours what bears on `task`, by default the user's last message. Raises `Refusal`.
+    """
+    _require(_is_list(messages), "`messages`", "a list of messages", messages)
+    _check_texts(task=task)
+    _check_flags(mask=mask)
+    budget = _whole_number("budget", budget)
+    target = None if target is None else _whole_number("target", target)
+    return compaction.compact(messages, budget, target=target, task=task, mask=mask)
+
+
+def _read(messages: Any, name: str, expected: str) -> History:
+    _require(_is_list(messages), name, expected, messages)
+    if messages and isinstance(messages[0], Occurrence):
+        raise Refusal("invalid_request", "These are occurrences, not messages. Put them in a `daypack.History`.")
+    return read_messages(records_from(messages)) if messages else History([])
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
+def _check_history(history: History) -> None:
+    _require(_is_list(history.occurrences), "A History's `occurrences`", "a list", history.occurrences)
+    ids = history.session_ids
+    _require(_is_list(ids) and all(isinstance(id_, str) for id_ in ids), "`session_ids`", "a tuple of strings", ids)
+    kinds, refs = get_args(Kind), set()
+    for number, occurrence in enumerate(history.occurrences, 1):
+        if not isinstance(occurrence, Occurrence):
+            raise _wrong(f"Item {number} of the History", "a `daypack.Occurrence`", occurrence)
+        ref, kind, text, tool, call_id = occurrence[:5]
+        # A ref is written into a marker line, which a space or a line break would break up.
+        if not (isinstance(ref, str) and ref and ref.isprintable() and " " not in ref):
+            raise _wrong(f"The ref of occurrence {number}", "a string of printable characters without spaces", ref)
+        if ref in refs:
+            raise Refusal("invalid_request", f"Occurrence {number} repeats the ref {ref[:60]!r}. Each needs its own.")
+        refs.add(ref)
+        if kind not in kinds:
+            raise _wrong(f"The kind of occurrence {number}", f"one of {', '.join(kinds)}", kind)
+        if not isinstance(text, str):
+            raise _wrong(f"The text of occurrence {number}", "a string", text)
+        if not (isinstance(tool, str | None) and isinstance(call_id, str | int | None)):
+            raise _wrong(f"The tool and call_id of occurrence {number}", "strings or None", tool or call_id)
+
+
+def _check_texts(**arguments: object) -> None:
+    for name, value in arguments.items():
+        _require(isinstance(value, str | None), f"`{name}`", "a string or None", value)
+
+
+def _check_flags(**arguments: object) -> None:
+    for name, value in arguments.items():
+        _require(value in (True, False), f"`{name}`", "True or False", value)
+
+
+def _whole_number(name: str, value: Any) -> int:
+    is_whole = hasattr(value, "__index__") or (isinstance(value, float) and value.is_integer())
+    _require(is_whole and not isinstance(value, bool), f"`{name}`", "a whole number", value)
+    return int(value)
+
+
+def _require(holds: bool, name: str, expected: str, value: object) -> None:
+    if not holds:
+        raise _wrong(name, expected, value)
+
+
+def _wrong(name: str, expected: str, value: object) -> Refusal:
+    is_short = isinstance(value, float | None) or (isinstance(value, str) and len(value) <= 60)
+    got = ascii(value) if is_short else f"a value of type {type(value).__name__}"
+    return Refusal("invalid_request", f"{name} must be {expected}, not {got}.")

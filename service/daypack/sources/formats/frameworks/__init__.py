@@ -1,0 +1,54 @@
+"""Frameworks' own shapes of a message. Each module turns one into chat messages: a role, and typed content blocks."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from daypack.sources.formats.frameworks import bedrock, gemini, langchain, pydantic_ai, vercel
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+
+
+class Framework(NamedTuple):
+    title: str
+    wrote: Callable[[Record], bool]
+    as_chat: Callable[[Record], list[Record]]
+
+
+LANGCHAIN = Framework("LangChain", langchain.wrote, langchain.as_chat)
+PYDANTIC_AI = Framework("pydantic-ai", pydantic_ai.wrote, pydantic_ai.as_chat)
+_FRAMEWORKS = (
+    LANGCHAIN,
+    PYDANTIC_AI,
+    Framework("Vercel AI SDK", vercel.wrote, vercel.as_chat),
+    Framework("Gemini", gemini.wrote, gemini.as_chat),
+    Framework("Bedrock Converse", bedrock.wrote, bedrock.as_chat),
+)
+
+
+def framework_of(record: Record) -> Framework | None:
+    """None: the record needs no translation, or is no message."""
+    for framework in _FRAMEWORKS:
+        if framework.wrote(record):
+            return framework
+    return None
+
+
+def is_message(record: Record) -> bool:
+    match record:
+        case {"role": str(), "content": _} | {"role": str(), "tool_calls": _} | {"role": str(), "function_call": _}:
+            return True
+        case {"type": "reasoning", "summary": _} | {"type": "compaction", "encrypted_content": _}:
+            return True
+        case {"type": str(kind)} if kind.endswith(("_call", "_call_output")) and (
+            "call_id" in record or "id" in record
+        ):
+            return True
+    return framework_of(record) is not None
+
+
+def reader_for(record: Record) -> type[Reader] | None:
+    if not is_message(record):
+        return None
+    from daypack.sources.formats.messages import MessageList
+
+    return MessageList

@@ -1,0 +1,50 @@
+"""Messages in memory as JSON values. No framework is imported: an object's own is loaded already."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from daypack.sources.formats.records import Record
+from daypack_selectors.refusal import Reason, Refusal
+
+PYDANTIC_AI_MESSAGES = "pydantic_ai.messages"
+LANGCHAIN_MESSAGES = "langchain_core.messages"
+
+
+def is_from(module: str, message: object) -> bool:
+    """Its class, or one that it inherits from, is defined in that module or package."""
+    return any(cls.__module__.startswith(module) for cls in type(message).__mro__)
+
+
+def records_from(messages: Sequence[object]) -> list[Record]:
+    """Copies, so nothing that is done with them reaches the caller's messages."""
+    records = []
+    for number, message in enumerate(messages, 1):
+        try:
+            record = _json_value(message)
+        except (ValueError, TypeError) as error:
+            reason: Reason = "too_deep" if "Circular reference" in str(error) else "invalid_request"
+            raise Refusal(reason, f"Message {number} cannot be written as JSON: {str(error)[:200]}.") from None
+        if not isinstance(record, dict):
+            raise Refusal(
+                "invalid_request",
+                f"Message {number} is of type {type(message).__name__}. A message is a dict such as "
+                '{"role": "user", "content": "Hello"}, or a message object of a provider\'s SDK or a framework.',
+            )
+        records.append(record)
+    return records
+
+
+def _json_value(message: object) -> Any:
+    match message:
+        case dict():
+            return to_jsonable_python(message, bytes_mode="base64")
+        case tuple((str(role), content)):  # LangChain's shorthand
+            return _json_value({"role": role, "content": content})
+    if is_from(PYDANTIC_AI_MESSAGES, message) and hasattr(message, "parts"):
+        return sys.modules[PYDANTIC_AI_MESSAGES].ModelMessagesTypeAdapter.dump_python([message], mode="json")[0]
+    # A framework's message may carry any object for the program's own use, as LangChain's `artifact` does.
+    fields = message.model_dump() if hasattr(message, "model_dump") else message
+    return to_jsonable_python(fields, bytes_mode="base64", serialize_unknown=True)

@@ -1,0 +1,74 @@
+"""pydantic-ai's requests and responses, as its `ModelMessagesTypeAdapter` writes them."""
+
+from typing import Any
+
+from daypack.sources.formats.frameworks import chat
+from daypack.sources.formats.records import Record
+
+SYSTEM_PROMPT = "system-prompt"
+
+_FILES = frozenset({"binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file"})
+_BOOKKEEPING = ("-delta", "-baseline")
+
+
+def wrote(record: Record) -> bool:
+    return "parts" in record and record.get("kind") in ("request", "response")
+
+
+def as_chat(record: Record) -> list[Record]:
+    if record["kind"] == "response":
+        return [{"role": "assistant", "content": [_response_part(part) for part in record["parts"]]}]
+    return [_request_part(part) for part in record["parts"] if not part["part_kind"].endswith(_BOOKKEEPING)]
+
+
+def _request_part(part: Record) -> Record:
+    kind, content = part["part_kind"], part.get("content")
+    if kind == "user-prompt":
+        items = [content] if isinstance(content, str) else part["content"]
+        return {"role": "user", "content": [block for item in items for block in _user_content(item)]}
+    if kind == "speech":
+        return {"role": "user", "content": part.get("transcript")}
+    if kind == SYSTEM_PROMPT:
+        return {"role": "system", "content": content}
+    if kind == "compaction":
+        return {"role": "assistant", "content": [{"type": "compaction", "content": content}]}
+    if kind in ("tool-return", "retry-prompt", "retry-feedback", "capability"):
+        # The last two answer no call, but neither did a person write them.
+        return {"role": "user", "content": [_result(part)]}
+    return {"type": f"part/{kind}"}
+
+
+def _response_part(part: Record) -> Record:
+    match part["part_kind"]:
+        case "text":
+            return chat.text(part["content"])
+        case "speech":
+            return chat.text(part.get("transcript") or "")
+        case "thinking":
+            return chat.thinking(part["content"])
+        case "tool-call" | "builtin-tool-call":
+            return chat.call(part["tool_name"], part.get("args"), part.get("tool_call_id"))
+        case "builtin-tool-return":
+            return _result(part)
+    return {"type": part["part_kind"], "content": part.get("content")}
+
+
+def _result(part: Record) -> Record:
+    failed = part["part_kind"].startswith("retry") or part.get("outcome", "success") != "success"
+    return chat.result(_without_files(part.get("content")), part.get("tool_call_id"), failed=failed)
+
+
+def _user_content(item: Any) -> list[Record]:
+    if isinstance(item, str):
+        return [chat.text(item)]
+    if item["kind"] in _FILES:
+        return [chat.ATTACHMENT]
+    return [chat.text(item["content"])] if "content" in item else []
+
+
+def _without_files(output: Any) -> Any:
+    items = output if isinstance(output, list) else [output]
+    files = [isinstance(item, dict) and str(item.get("kind")) in _FILES for item in items]
+    if not any(files):
+        return output
+    return [chat.ATTACHMENT if is_file else chat.text(item) for item, is_file in zip(items, files, strict=True)]
