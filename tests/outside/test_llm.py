@@ -99,7 +99,7 @@ def test_the_catalog_is_in_order_with_true_costs(server):
     assert receipt.ledger[0].unknown_refs == 0
 
 
-@pytest.mark.parametrize("limit", [None, 4000])
+@pytest.mark.parametrize("limit", [None, 6000])
 def test_a_request_is_full_but_under_its_limit_however_text_is_escaped(server, monkeypatch, limit):
     if limit:
         monkeypatch.setenv("DAYPACK_LLM_REQUEST_BYTES", str(limit))
@@ -107,6 +107,13 @@ def test_a_request_is_full_but_under_its_limit_however_text_is_escaped(server, m
     server.mock(side_effect=lambda request: json_response(Llm.rehearse(json.loads(request.content), len, 1)))
     receipt = pack(history_of(*turns), "task " * 50_000, "llm", 800).receipt
     assert 0.9 * (limit or 48_000) < receipt.ledger[0].request_bytes < (limit or 48_000)
+
+
+def test_a_budget_larger_than_a_request_still_leaves_a_choice(server):
+    history = long_history(logs=1000)
+    server.mock(side_effect=lambda request: json_response(Llm.rehearse(json.loads(request.content), len, 1)))
+    chosen, plain = (pack(history, arm=arm, budget=64_000).receipt for arm in ("llm", "auto"))
+    assert chosen.selected != plain.selected and chosen.envelope_bytes > 63_000
 
 
 def test_credentials_reasoning_and_held_text_are_never_sent(server):

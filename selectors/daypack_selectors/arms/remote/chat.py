@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import orjson
 from pydantic import Field
 
-from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_named
+from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_name
 from daypack_selectors.arms.remote.completions import chat_usage, content_text
 from daypack_selectors.arms.remote.reply import PeerReply, Wire
 from daypack_selectors.arms.remote.settings import PeerSettings, Seconds, Url
@@ -38,8 +38,8 @@ class ChatSettings(PeerSettings, frozen=True):
     model: str | None = None
     """None: the server's or the agent's default."""
     timeout: Seconds = 120
-    request_bytes: int = Field(default=48_000, ge=4_000, le=4_000_000)
-    """What a request must stay under, as the ledger counts it."""
+    request_bytes: int = Field(default=48_000, ge=6_000, le=4_000_000)
+    """What a request must stay under."""
 
 
 class Chat(ABC):
@@ -53,7 +53,7 @@ class Chat(ABC):
 
     @abstractmethod
     def request_bytes(self, instructions: str, text: str) -> int:
-        """What the ledger would record. A piece added to `text` adds the same whatever is there already."""
+        """At least what the ledger would record. A piece added to `text` adds the same whatever is there already."""
 
     @abstractmethod
     def _send(self, instructions: str, text: str, ledger: Ledger, purpose: str) -> str: ...
@@ -153,4 +153,6 @@ class _HttpChat(Chat):
         return orjson.dumps({**model, "messages": messages, "stream": False})
 
     def _meter(self, reply: PeerReply) -> Charge:
-        return Charge(model_named(reply, self.settings) or self.settings.model, chat_usage(reply.at("usage")))
+        return Charge(
+            model_name(reply.at("model"), self.settings) or self.settings.model, chat_usage(reply.at("usage"))
+        )

@@ -139,9 +139,8 @@ class MeteredClient:
             raise Refusal("response_too_large", f"{self.peer} sent more than {MAX_RESPONSE_BYTES:,} bytes.")
 
 
-def model_named(reply: PeerReply, settings: PeerSettings) -> str | None:
-    """The model that the peer names, unless that is no name or echoes a piece of the key."""
-    name = reply.at("model")
+def model_name(name: object, settings: PeerSettings) -> str | None:
+    """What a peer calls its model, unless that is no name or echoes a piece of the key."""
     if not isinstance(name, str) or not _MODEL_NAME.fullmatch(name):
         return None
     key = settings.key.get_secret_value().lower() if settings.key else ""

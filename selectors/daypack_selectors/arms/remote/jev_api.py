@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import orjson
 from pydantic import BaseModel, Field
 
-from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_named
+from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_name
 from daypack_selectors.arms.remote.reply import PeerReply, Wire, token_count
 from daypack_selectors.arms.remote.settings import PeerSettings, Seconds, Url
 from daypack_selectors.ledger import Ledger
@@ -98,7 +98,7 @@ class JevApi:
             raise Refusal("request_too_large", detail)
         reply = self._client.request(ledger, "select", _ROUTE, body=self._encode(state, questions))
         if not _PINNED.fullmatch(reply.parsed(_Signed).model):
-            named = model_named(reply, self._settings) or "Another model"
+            named = model_name(reply.at("model"), self._settings) or "Another model"
             raise Refusal("wrong_model", f"{named} answered in place of {MODEL}.")
         answers = reply.parsed(Answers, "invalid_answer")
         _check_answers(answers, questions)
@@ -109,7 +109,7 @@ class JevApi:
         usage, named = _usage(reply), reply.at("model") or self._model
         if isinstance(named, str) and _PINNED.fullmatch(named):
             return Charge(named, usage, PRICE.of(usage))
-        return Charge(model_named(reply, self._settings), usage)
+        return Charge(model_name(reply.at("model"), self._settings), usage)
 
 
 def _usage(reply: PeerReply) -> Usage:

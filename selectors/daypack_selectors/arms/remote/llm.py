@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 from daypack_selectors.arms.auto import Auto
@@ -52,6 +52,8 @@ _TASK_SHARE = 1 / 8
 """The most of a request that the task takes."""
 _SURPLUS = 1.25
 """`auto` fills this many times the request's size, since some of its picks are too large for the real budget."""
+_CHOICE_SHARE = 2 / 3
+"""The most that a model is asked to choose, as a part of the request. `auto` settles the rest of a larger budget."""
 _SHORTEST_ENTRY = 40
 
 
@@ -83,7 +85,7 @@ class Llm(RemoteArm[ChatSettings]):
         spare = [c for c in ranking.candidates if not (c.citation and c.position in quoted)]
         # What the model passed over comes last. It is listed so that the packer knows what each entry requires.
         rest = [entry.candidate for entry in catalog.entries.values() if entry.candidate.position not in quoted]
-        return replace(ranking, candidates=[*catalog.essentials, *chosen, *spare, *rest])
+        return replace(ranking, candidates=[*catalog.kept, *chosen, *spare, *rest])
 
     @staticmethod
     def rehearse(request: dict[str, Any], worth: Callable[[str], float], tokens: int) -> dict[str, Any]:
@@ -110,22 +112,28 @@ class Catalog:
         self._history, self._room, self._chat = history, room, chat
         limit = chat.settings.request_bytes
         self._task = abridged(masked_task(task), int(limit * _TASK_SHARE))
+        delivered = self._delivered(ranking)
+        surplus = max(0, room.bytes - int(limit * _CHOICE_SHARE))
+        spent = accumulate(room.cost(candidate.position, candidate.citation) for candidate in delivered)
+        settled = [candidate for candidate, total in zip(delivered, spent, strict=True) if total <= surplus]
+        essentials = [candidate for candidate in delivered if candidate.essential]
+        self.kept = [*essentials, *settled]
+        """Delivered whatever the model chooses."""
+        self._paid = {c.position: room.cost(c.position, c.citation) for c in self.kept}
+        self._free = room.bytes - sum(self._paid.values())
         # The model's copy is masked even if the envelope is not.
-        self._wide = Room(history, int(limit * _SURPLUS), whole=room.whole)
-        self.essentials = [candidate for candidate in ranking.candidates if candidate.essential]
-        kept = fit(history, replace(ranking, candidates=self.essentials), room)
-        self._kept = {position: room.cost(position) for position in kept.taken.difference(room.pins)}
-        self._kept |= {position: room.layout.pointer_bytes(pointer) for position, pointer in kept.pointers.items()}
-        self._free = room.bytes - sum(self._kept.values())
+        self._wide = Room(history, surplus + int(limit * _SURPLUS), whole=room.whole)
         self.entries: dict[str, CatalogEntry] = {}
         """By ref, best first."""
-        wider = Auto().rank(history, task, self._wide, Ledger())
-        self._fill([*self.essentials, *self._delivered(ranking), *wider.candidates], limit)
+        contenders = (*delivered, *Auto().rank(history, task, self._wide, Ledger()).candidates)
+        unshown = {candidate.position for candidate in settled}
+        self._fill([*essentials, *(c for c in contenders if c.position not in unshown)], limit)
 
     def all_fits(self) -> bool:
         """Then there is nothing to choose."""
         places = (self._room.max_items or len(self._history.occurrences)) - len(self._room.pins)
-        return len(self.entries) <= places and sum(map(self._price, self.entries.values())) <= self._free
+        wanted = self._paid.keys() | {entry.candidate.position for entry in self.entries.values()}
+        return len(wanted) <= places and sum(map(self._price, self.entries.values())) <= self._free
 
     def text(self) -> str:
         entries = sorted(self.entries.values(), key=lambda entry: entry.candidate.position)
@@ -159,7 +167,7 @@ class Catalog:
     def _entry(self, candidate: Candidate) -> CatalogEntry | None:
         """None: it has no text to show, or could not be delivered."""
         position, citation, room = candidate.position, candidate.citation, self._room
-        within = self._free + self._kept.get(position, 0)
+        within = self._free + self._paid.get(position, 0)
         if self._history.occurrences[position].ref in self._history.held:
             return None
         if citation is None:
@@ -172,7 +180,7 @@ class Catalog:
 
     def _price(self, entry: CatalogEntry) -> int:
         """What choosing it adds to the envelope."""
-        return max(0, entry.cost - self._kept.get(entry.candidate.position, 0))
+        return max(0, entry.cost - self._paid.get(entry.candidate.position, 0))
 
     def _block(self, entry: CatalogEntry, mark: str) -> str:
         position = entry.candidate.position

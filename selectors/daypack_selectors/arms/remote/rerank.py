@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field
 
 from daypack_selectors.arms.remote.additive import Query, abridged, rank_with
 from daypack_selectors.arms.remote.arm import RemoteArm
-from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_named
+from daypack_selectors.arms.remote.client import Charge, MeteredClient, model_name
 from daypack_selectors.arms.remote.reply import PeerReply, Wire, token_count
 from daypack_selectors.arms.remote.settings import PeerSettings, Seconds
 from daypack_selectors.history import History
@@ -62,7 +62,7 @@ class RerankApi:
             reply = reply._replace(body={"results": reply.body})
         answer = reply.parsed(_Results, "bad_response" if reply.at("results") is None else "invalid_answer")
         if self._settings.model and answer.model not in (None, self._settings.model):
-            named = model_named(reply, self._settings) or "Another model"
+            named = model_name(reply.at("model"), self._settings) or "Another model"
             raise Refusal("wrong_model", f"{named} answered in place of {self._settings.model}.")
         results = sorted(answer.results, key=lambda result: result.index)
         if [result.index for result in results] != list(range(len(documents))):
@@ -84,7 +84,7 @@ class RerankApi:
             inputs is not None and reply.at("usage", "prompt_tokens") == reply.at("usage", "total_tokens") == inputs
         )
         usage = Usage(input_tokens=inputs, output_tokens=0 if all_prompt else None)
-        return Charge(model_named(reply, self._settings) or self._settings.model, usage)
+        return Charge(model_name(reply.at("model"), self._settings) or self._settings.model, usage)
 
 
 def _input_counts(reply: PeerReply) -> list[object]:
