@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from daypack.http_schema import (
     IN_WORDS,
+    JSON_LINES,
     MAX_REQUEST_BYTES,
     SESSION_ID,
     Packed,
@@ -20,6 +21,7 @@ from daypack.http_schema import (
     SessionList,
     StoredReceipt,
 )
+from daypack_selectors.envelope import Tools
 from daypack_selectors.loopback import is_loopback
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 from daypack_selectors.refusal import Refusal
@@ -75,10 +77,20 @@ class Client:
         *,
         max_items: int | None = None,
         fallback: str | None = None,
+        whole: bool = False,
+        tools: Tools = "both",
         idempotency_key: str | None = None,
     ) -> Packed:
         """As `daypack.pack`, for a stored session."""
-        request = {"task": task, "arm": arm, "budget_bytes": budget, "max_items": max_items, "fallback": fallback}
+        request: dict[str, object] = {
+            "task": task,
+            "arm": arm,
+            "budget_bytes": budget,
+            "max_items": max_items,
+            "fallback": fallback,
+        }
+        # A service of the first release refuses fields that it does not know.
+        request |= ({"whole": whole} if whole else {}) | ({"tools": tools} if tools != "both" else {})
         body = json.dumps({**request, "history": {"session_id": session_id}})
         key = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         headers = {"Content-Type": "application/json", **key}
@@ -100,6 +112,13 @@ class Client:
         for offset in range(session.size_bytes, len(transcript), MAX_REQUEST_BYTES):
             session = self.append(session_id, offset, transcript[offset : offset + MAX_REQUEST_BYTES])
         return Pushed(session, len(transcript) - kept)
+
+    def pull(self, session_id: str) -> bytes:
+        """The session's masked occurrences, as a file's bytes: `daypack.load` and `daypack resume` read that file."""
+        response = self._send("GET", f"{_path(session_id)}/history")
+        if response.headers.get("content-type") != JSON_LINES:
+            raise self._unreachable(f"answered {response.status_code}, and not as Daypack does.")
+        return response.content
 
     def put(self, session_id: str, transcript: bytes) -> Session:
         return self._ask(Session, "PUT", _path(session_id), content=transcript)

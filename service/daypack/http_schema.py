@@ -9,6 +9,7 @@ from daypack_selectors.receipt import Receipt
 from daypack_selectors.refusal import Reason
 
 MAX_REQUEST_BYTES = 64 * 2**20
+JSON_LINES = "application/jsonl"
 SESSION_ID = r"^[A-Za-z0-9][A-Za-z0-9_.:@+=-]{0,199}$"
 PRINTABLE = r"^[^\x00-\x1f\x7f]{1,200}$"
 IN_WORDS = {

@@ -194,12 +194,14 @@ def test_under_overload_it_says_when_to_come_back_and_stays_healthy(start_on, tm
     assert metric(api, 'daypack_requests_total{method="POST",route="/v1/envelopes",status="200"}') == 3
 
 
-def test_bodies_are_bounded_each_and_together(local, monkeypatch):
+def test_bodies_are_bounded_each_and_together(start_on, tmp_path, monkeypatch):
+    local = start_on(f"sqlite:///{tmp_path}/db")
     announced = local.put("/v1/sessions/s", content=TRANSCRIPT, headers={"Content-Length": str(64 * 2**20 + 1)})
     assert refusal(announced) == (413, "too_large")
-    monkeypatch.setattr("daypack.api.capacity.MAX_REQUEST_BYTES", 2**20)
+    monkeypatch.setattr("daypack.api.transfer.MAX_REQUEST_BYTES", 2**20)
     assert refusal(local.put("/v1/sessions/s", content=iter([TRANSCRIPT] * 10_000))) == (413, "too_large")
     monkeypatch.setattr("daypack.api.capacity._MAX_HELD_BYTES", 2**17)
+    local = start_on(f"sqlite:///{tmp_path}/db")
     assert refusal(local.put("/v1/sessions/s", content=TRANSCRIPT * 1000)) == (503, "overloaded")
     store(local, "s", TRANSCRIPT * 400)
 
@@ -208,7 +210,7 @@ def test_an_unexpected_failure_is_a_problem_too_and_its_message_is_not_logged(lo
     def broken(history, *arguments, **options):
         raise ValueError(history.occurrences[0].text)
 
-    monkeypatch.setattr("daypack.api.selection.pack", broken)
+    monkeypatch.setattr("daypack_selectors.packer.select", broken)
     monkeypatch.setattr(logging.root, "handlers", [])
     configure_logging()
     answer = ask(local, history={"transcript": TRANSCRIPT.decode()}, headers={"Idempotency-Key": "k"})

@@ -6,9 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
 from daypack.store import sessions
+from daypack.store.chunks import batch
 from daypack.store.database import Database
+from daypack.store.schema import chunks
 from tests.service.support import (
     CREDENTIAL,
     RULE,
@@ -30,7 +33,8 @@ MORE = lines("Round discounts down.")
 def stored_bytes(database_url):
     def read(session_id="s"):
         with closing(Database(database_url)) as database, database.reading() as connection:
-            return sessions.transcript(connection, session_id)
+            query = select(chunks.c.data).where(chunks.c.session_id == session_id).order_by(chunks.c.start)
+            return b"".join(connection.scalars(query))
 
     return read
 
@@ -189,14 +193,14 @@ def test_a_put_that_overtakes_a_load_leaves_nothing_stale(api, database_url, mon
             sessions.put(connection, "s", transcript)
 
     def overtaken(*arguments):
+        patch.undo()
         put_elsewhere(MORE)
-        return read(*arguments)
+        return batch(*arguments)
 
-    read = sessions.transcript
     put_elsewhere(TRANSCRIPT)
     with monkeypatch.context() as patch:
-        patch.setattr(sessions, "transcript", overtaken)
-        ok(ask(api))
+        patch.setattr("daypack.store.chunks.batch", overtaken)
+        assert RULE not in ok(ask(api))["envelope"]
     put_elsewhere(TRANSCRIPT)
     assert RULE in ok(ask(api))["envelope"]
 

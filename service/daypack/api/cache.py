@@ -1,88 +1,146 @@
-"""Stored sessions, read and indexed, so that packing one again takes milliseconds."""
+"""Stored sessions, read and indexed, so that packing one again, or after an append, takes milliseconds."""
 
-import sys
 import threading
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 
 from daypack.api.metrics import Metrics
+from daypack.api.stored_reader import StoredReader
 from daypack.http_schema import Session
-from daypack.sources.lineage import join
-from daypack.sources.transcripts import read_bytes
 from daypack.store import quarantines, sessions
 from daypack.store.database import Database
-from daypack.store.quarantines import Mark
+from daypack.store.quarantines import Mark, Screen
 from daypack_selectors.history import History
-from daypack_selectors.packer import DEFAULT_ARM
-from daypack_selectors.result import pack
+from daypack_selectors.refusal import Refusal
 
 SEARCH_ARM = "keyword"
 _INDEX_EVERY_WORD = (SEARCH_ARM, "overlap")
 """These arms' indexes outweigh all the rest, so each is an entry of its own, charged only where it is used."""
+_LARGE_BYTES = 4 * 2**20
+_ATTEMPTS = 4
 
 
 class Version(NamedTuple):
     """A session as the database describes it now. Every request reads this afresh, so the cache is never stale."""
 
     session: Session
-    """With its time: a load may see a later write, and must not serve a return to the earlier bytes."""
     hidden: frozenset[Mark]
 
 
 class Loaded(NamedTuple):
     history: History
-    quarantined: int
-    """How many occurrences were taken out of it."""
+    whole: History
+    """With what is quarantined, so none of its text may leave."""
+
+    @property
+    def quarantined(self) -> int:
+        return len(self.whole.occurrences) - len(self.history.occurrences)
 
 
-class _Cached(NamedTuple):
-    loaded: Loaded
-    weight: int
+@dataclass(eq=False)
+class _Entry:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    version: Version | None = None
+    loaded: Loaded | None = None
+    weight: int = 0
+    reader: StoredReader | None = None
+    screen: Screen = field(default_factory=Screen)
 
 
 class HistoryCache:
     def __init__(self, database: Database, metrics: Metrics, max_bytes: int) -> None:
         self._database, self._metrics = database, metrics
-        self._entries: LRUCache[tuple[Version, str], _Cached] = LRUCache(max_bytes, attrgetter("weight"))
-        self._guard = threading.Condition()
-        # With a condition, requests that miss together wait for one load.
-        self._entry = cached(self._entries, key=lambda *key: key, condition=self._guard)(self._load)
-        metrics.cache_bytes.set_function(lambda: self._entries.currsize)
+        self._kept: LRUCache[tuple[str, str], _Entry] = LRUCache(max_bytes, attrgetter("weight"))
+        self._entries: WeakValueDictionary[tuple[str, str], _Entry] = WeakValueDictionary()
+        """Those in use too, so that overlapping requests share a session that is too large to keep."""
+        self._guard = threading.Lock()
+        self._large_work = threading.Lock()
+        metrics.cache_bytes.set_function(lambda: self._kept.currsize)
 
-    def get(self, version: Version, arm: str = DEFAULT_ARM) -> Loaded:
+    @contextmanager
+    def using(self, version: Version, arm: str = "") -> Iterator[Loaded]:
+        """The session, at least as new as `version`.
+
+        Its users take turns. Python would run only one at a time anyway; this way they build each index once, and
+        however many there are, another session's request competes with just one of them.
+        """
         self._metrics.cache_lookups.inc()
-        return self._entry(version, arm if arm in _INDEX_EVERY_WORD else DEFAULT_ARM).loaded
+        entry = self._entry(version.session.id, "")
+        with entry.lock:
+            loaded = entry.loaded if entry.version == version and entry.loaded else self._update(entry, version)
+            if arm not in _INDEX_EVERY_WORD:
+                yield loaded
+                return
+            indexed = self._entry(version.session.id, arm)
+            if indexed.loaded and indexed.version == entry.version:
+                yield indexed.loaded
+                return
+            history = replace(loaded.history)  # The same occurrences, without the indexes.
+            if indexed.loaded:
+                history.inherit(indexed.loaded.history)
+            indexed.version, indexed.loaded = entry.version, loaded._replace(history=history)
+            self._keep((version.session.id, arm), indexed, _weight(history, every_word=True))
+            with self.turn(version.session.size_bytes):
+                yield indexed.loaded
+
+    def turn(self, size: int) -> AbstractContextManager[object]:
+        """Large transcripts are read one at a time, which bounds the memory that reading takes."""
+        return self._large_work if size > _LARGE_BYTES else nullcontext()
 
     def forget(self, session_id: str) -> None:
         with self._guard:
-            for key in [key for key in self._entries if key[0].session.id == session_id]:
-                del self._entries[key]
+            for arm in ("", *_INDEX_EVERY_WORD):
+                self._kept.pop((session_id, arm), None)
+                self._entries.pop((session_id, arm), None)
 
-    def read(self, session_id: str) -> History:
-        """Past the cache, and with what is quarantined."""
-        with self._database.reading() as connection:
-            transcript = sessions.transcript(connection, session_id)
-        return join([read_bytes(transcript)])
+    def _entry(self, session_id: str, arm: str) -> _Entry:
+        with self._guard:
+            return self._kept.get((session_id, arm)) or self._entries.setdefault((session_id, arm), _Entry())
 
-    def _load(self, version: Version, arm: str) -> _Cached:
-        if arm == DEFAULT_ARM:
-            self._metrics.cache_loads.inc()
-            self.forget(version.session.id)
-            whole = self.read(version.session.id)
-            history = quarantines.visible(whole, version.hidden)
-            quarantined = len(whole.occurrences) - len(history.occurrences)
-        else:
-            indexed, quarantined = self._entry(version, DEFAULT_ARM).loaded
-            history = replace(indexed)  # The same occurrences, without the indexes.
-        pack(history, "Build this arm's indexes.", arm)
-        return _Cached(Loaded(history, quarantined), _weight(history, arm))
+    def _keep(self, key: tuple[str, str], entry: _Entry, weight: int) -> None:
+        with self._guard:
+            # One that was forgotten meanwhile stays so.
+            if self._entries.get(key) is entry:
+                self._kept.pop(key, None)
+                entry.weight = weight
+                if weight <= self._kept.maxsize:
+                    self._kept[key] = entry
+
+    def _update(self, entry: _Entry, asked: Version) -> Loaded:
+        for _ in range(_ATTEMPTS):
+            # Requests that waited through several appends all get the latest, for one reading.
+            with self._database.reading() as connection:
+                session = sessions.get(connection, asked.session.id)
+                version = Version(session, asked.hidden | quarantines.marks(connection, session.id))
+            if entry.version == version and entry.loaded:
+                return entry.loaded
+            # The reader is put back only after it has succeeded.
+            reader, entry.reader = entry.reader, None
+            if reader is None:
+                self._metrics.cache_loads.inc()
+                reader, entry.loaded, entry.screen = StoredReader(self._database, session), None, Screen()
+            with self.turn(session.size_bytes - reader.size):
+                whole = reader.read_to(session)
+            if whole is None:
+                continue
+            history = entry.screen.visible(whole, version.hidden)
+            if entry.loaded:
+                history.inherit(entry.loaded.history)
+            loaded = Loaded(history, whole)
+            entry.version, entry.loaded, entry.reader = version, loaded, reader
+            self._keep((session.id, ""), entry, _weight(whole) + reader.raw_bytes())
+            return loaded
+        raise Refusal("conflict", "The session was replaced again and again while it was being read.")
 
 
-def _weight(history: History, arm: str) -> int:
+def _weight(history: History, *, every_word: bool = False) -> int:
     """An estimate of the bytes in memory, fitted to what tracemalloc reports for real sessions."""
-    text = sum(sys.getsizeof(occurrence.text) for occurrence in history.occurrences)
-    index = text + min(3 * text, 6 * 2**20) if arm == DEFAULT_ARM else 9 * text
+    text = sum(map(str.__sizeof__, map(attrgetter("text"), history.occurrences)))
+    index = 9 * text if every_word else text + min(3 * text, 6 * 2**20)
     return 4096 + 1000 * len(history.occurrences) + text + index

@@ -80,10 +80,13 @@ class Call:
             raise Refusal("quarantined", f"The session {session_id} is quarantined.")
         return hidden
 
-    def readable(self, session_id: str) -> Version:
+    def readable(self, session_id: str, answer_bytes: int) -> Version:
+        """The session's present version, with room held for an answer of up to this size."""
         with self.service.database.reading() as connection:
             hidden = self.enter(connection, session_id, "read")
-            return Version(sessions.get(connection, session_id), hidden)
+            session = sessions.get(connection, session_id)
+        self.place.hold_answer(max(0, min(answer_bytes, session.size_bytes)))
+        return Version(session, hidden)
 
     @contextmanager
     def recording(self, receipt: Receipt) -> Iterator[Connection]:

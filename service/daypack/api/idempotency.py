@@ -101,7 +101,10 @@ def _ask_sediment(call: Call, source: Source, packed: Packed) -> None:
     history = load(source)
     spent = with_ledger(Receipt(outcome="refused"), Ledger(list(history.prefetch)))
     given = {occurrence.text for occurrence in shown(history)}
-    if any(occurrence.text not in given for occurrence in parse(packed.envelope).occurrences):
+    quoted = parse(packed.envelope)
+    excerpts = [excerpt for pointer in quoted.pointers for excerpt in pointer.excerpts]
+    withheld = [excerpt for excerpt in excerpts if not any(excerpt in text for text in given)]
+    if withheld or any(occurrence.text not in given for occurrence in quoted.occurrences):
         raise Refusal("quarantined", _WITHDRAWN, spent)
     with call.recording(spent) as connection:
         call.record(connection, StoredReceipt(**{**dict(spent), "outcome": "empty"}, replay_of=packed.receipt.id))

@@ -12,7 +12,7 @@ from daypack.api.call import ADMIN, Call
 from daypack.api.capacity import SMALL_BYTES
 from daypack.api.problems import BadHttp
 from daypack.http_schema import SESSION_ID
-from daypack.sources.formats.json_values import MAX_JSON_VALUES, has_too_many_values
+from daypack.sources.formats.json_values import has_too_many_values
 from daypack.sources.formats.records import parse_json
 from daypack_selectors.refusal import Refusal
 
@@ -92,5 +92,5 @@ class _JsonRequest(Request):
 
 def _parse_large(body: bytes) -> Any:
     if has_too_many_values(body):
-        raise Refusal("too_large", f"The body has over {MAX_JSON_VALUES:,} JSON values. Store the session instead.")
+        raise Refusal("too_large", "The body has far more JSON values than a history of its size.")
     return parse_json(body)

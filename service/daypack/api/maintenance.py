@@ -13,9 +13,11 @@ from daypack.http_schema import Session
 from daypack.store import quarantines, receipts, replays, sessions
 from daypack.store.database import Database, cause_of
 from daypack.store.schema import now
+from daypack_selectors.packer import select
 from daypack_selectors.refusal import Refusal
 
 _TICK_SECONDS = 0.25
+_QUIET_SECONDS = 1.0
 _SWEEP_SECONDS = 60
 _DAY_SECONDS = 86400
 _REST_PER_WORK = 3
@@ -29,10 +31,8 @@ class Upkeep:
         self._sweep_at = 0.0
 
     def note_write(self, session: Session) -> None:
-        # Indexing costs in proportion to the size, so a session that keeps growing must not be indexed at each pause.
-        mebibytes = session.size_bytes / 2**20
-        if mebibytes < self._settings.cache_mib / 8:
-            self._quiet_at[session.id] = time.monotonic() + 0.5 + mebibytes
+        if session.size_bytes < self._settings.cache_mib * 2**20 / 4:
+            self._quiet_at[session.id] = time.monotonic() + _QUIET_SECONDS
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -67,7 +67,8 @@ class Upkeep:
         with suppress(Refusal):
             with self._database.reading() as connection:
                 version = Version(sessions.get(connection, session_id), quarantines.marks(connection, session_id))
-            self._cache.get(version)
+            with self._cache.using(version) as loaded:
+                select(loaded.history)
 
     def _sweep(self) -> None:
         session_days, receipt_days = self._settings.session_days, self._settings.receipt_days

@@ -33,11 +33,25 @@ def marks(connection: Connection, session_id: str) -> frozenset[Mark]:
     return frozenset(Mark(*row) for row in connection.execute(_MARKS, {"id": session_id}))
 
 
-def visible(history: History, hidden: frozenset[Mark]) -> History:
-    if not hidden:
-        return history
-    refs, texts = {mark.ref for mark in hidden}, {mark.text_sha256 for mark in hidden}
-    return history.without(refs | {mark.ref for mark in map(Mark.of, history.occurrences) if mark.text_sha256 in texts})
+class Screen:
+    """Takes what is hidden out of a history as it grows, and hashes each text only once."""
+
+    def __init__(self) -> None:
+        self._hidden: frozenset[Mark] = frozenset()
+        self._is_hidden: dict[str, bool] = {}
+
+    def visible(self, history: History, hidden: frozenset[Mark]) -> History:
+        if hidden != self._hidden:
+            self._hidden, self._is_hidden = hidden, {}
+        if not hidden:
+            return history
+        refs, hashes, is_hidden = {mark.ref for mark in hidden}, {mark.text_sha256 for mark in hidden}, self._is_hidden
+        for occurrence in history.occurrences:
+            if (verdict := is_hidden.get(occurrence.text)) is None:
+                verdict = is_hidden[occurrence.text] = Mark.of(occurrence).text_sha256 in hashes
+            if verdict:
+                refs.add(occurrence.ref)
+        return history.without(refs)
 
 
 def impose(connection: Connection, session_id: str, mark: Mark) -> None:

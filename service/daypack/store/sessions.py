@@ -1,14 +1,12 @@
 """Transcripts, kept byte for byte in chunks, so that an append writes only what is new."""
 
 import hashlib
-import re
 import zlib
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, update
 
 from daypack.http_schema import Grant, Session
-from daypack.sources.formats.records import parse_json
 from daypack.sources.limits import check_size
 from daypack.store.database import upsert
 from daypack.store.quarantines import WHOLE_SESSION
@@ -17,8 +15,6 @@ from daypack_selectors.refusal import Refusal
 
 _CHUNK_BYTES = 2**20
 _BY_ID = select(sessions).where(sessions.c.id == bindparam("id"))
-_OPENING = select(func.substr(chunks.c.data, 1, 64)).where(chunks.c.session_id == bindparam("id"), chunks.c.start == 0)
-_INDENTED_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]\s*\n")
 
 
 def get(connection: Connection, session_id: str, *, lock: bool = False) -> Session:
@@ -26,20 +22,6 @@ def get(connection: Connection, session_id: str, *, lock: bool = False) -> Sessi
     if row is None:
         raise _absent(session_id)
     return Session(**row._asdict())
-
-
-def transcript(connection: Connection, session_id: str) -> bytes:
-    """The stored bytes. A whole record that was appended to one without a final newline gets its own line."""
-    # One statement sees one state, whatever is written meanwhile.
-    query = select(chunks.c.data).where(chunks.c.session_id == session_id).order_by(chunks.c.start)
-    data = bytearray()
-    for piece in connection.scalars(query):
-        if piece.startswith(b"{") and _ends_in_a_record(data):
-            data += b"\n"
-        data += piece
-    if not data:
-        raise _absent(session_id)
-    return bytes(data)
 
 
 def listed(connection: Connection, grant: Grant | None, prefix: str, after: str, limit: int) -> list[Session]:
@@ -62,20 +44,21 @@ def put(connection: Connection, session_id: str, data: bytes) -> Session:
     return _extend(connection, Session(**emptied._asdict()), data, started)
 
 
-def append(connection: Connection, session_id: str, offset: int, data: bytes) -> Session:
-    """Write `data` at `offset`. Earlier writes that it repeats are passed over."""
-    session = get(connection, session_id, lock=True)
-    repeated = _written_from(connection, session_id, offset, len(data)) if offset < session.size_bytes else b""
+def unwritten(connection: Connection, session: Session, offset: int, data: bytes) -> bytes:
+    """What `data` at `offset` adds to the session. Earlier writes that it repeats are passed over."""
+    repeated = _written_from(connection, session.id, offset, len(data)) if offset < session.size_bytes else b""
     if (offset != session.size_bytes and not repeated) or not data.startswith(repeated):
         raise Refusal(
             "conflict",
             f"The session has {session.size_bytes} bytes, and this append at offset {offset} "
             "neither continues it nor repeats an earlier write.",
         )
-    new = data[len(repeated) :]
-    if new.strip() and _INDENTED_DOCUMENT.match(connection.execute(_OPENING, {"id": session_id}).scalar_one()):
-        raise Refusal("conflict", "The session is one JSON document, which an append would spoil. Put it again whole.")
-    return _extend(connection, session, new, now()) if new else session
+    return data[len(repeated) :]
+
+
+def append(connection: Connection, session: Session, data: bytes) -> Session | None:
+    """None: it has changed since `session` was read."""
+    return _extend(connection, session, data, now()) if get(connection, session.id, lock=True) == session else None
 
 
 def remove(connection: Connection, session_id: str) -> None:
@@ -106,13 +89,6 @@ def _extend(connection: Connection, session: Session, data: bytes, written_at: d
     }
     connection.execute(update(sessions).where(sessions.c.id == session.id).values(changes))
     return session.model_copy(update=changes)
-
-
-def _ends_in_a_record(data: bytearray) -> bool:
-    try:
-        return data.endswith((b"}", b"]")) and parse_json(bytes(data[data.rfind(b"\n") + 1 :])) is not None
-    except ValueError:
-        return False
 
 
 def _written_from(connection: Connection, session_id: str, offset: int, length: int) -> bytes:

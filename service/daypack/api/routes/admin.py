@@ -6,6 +6,7 @@ from fastapi import Body, Path, Query
 from pydantic import BaseModel
 
 from daypack.api import examples
+from daypack.api.cache import Version
 from daypack.api.inputs import AdminCall, SessionInPath, new_router
 from daypack.http_schema import PRINTABLE, Grant, IssuedToken, Quarantine, Token
 from daypack.store import quarantines, sessions, tokens
@@ -58,12 +59,13 @@ def impose_quarantine(call: AdminCall, session_id: SessionInPath, ref: Ref = Non
     """Hide an occurrence, with any of the same text in that session, or close the whole session."""
     call.session_id, mark = session_id, WHOLE_SESSION
     if ref is not None:
-        history = call.service.cache.read(session_id)
-        mark = Mark.of(history.occurrences[positions_of(history, [ref])[0]])
+        with call.service.database.reading() as connection:
+            version = Version(sessions.get(connection, session_id), quarantines.marks(connection, session_id))
+        with call.service.cache.using(version) as (_, whole):
+            mark = Mark.of(whole.occurrences[positions_of(whole, [ref])[0]])
     with call.service.database.writing() as connection:
         sessions.get(connection, session_id)
         quarantines.impose(connection, session_id, mark)
-    call.service.cache.forget(session_id)
 
 
 @router.get("/quarantines")

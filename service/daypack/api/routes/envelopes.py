@@ -31,9 +31,6 @@ def pack_envelope(
     """
     try:
         stored = authorise(call, request)
-        if stored:
-            size = stored.session.size_bytes
-            call.place.hold_answer(size if "full" in request.arms else max(0, min(size, request.budget_bytes)))
         with waiting_place(call, request.arms, asks_sediment=bool(request.history.sediment_session_id)):
             if idempotency_key is None:
                 return respond(select(call, request, stored))

@@ -1,20 +1,27 @@
 """Stored sessions. No route gives a transcript back raw: it would be neither masked nor quarantined."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
 
 from daypack.api import examples
 from daypack.api.cache import SEARCH_ARM
 from daypack.api.call import ADMIN
 from daypack.api.inputs import SessionInPath, ThisCall, Upload, new_router
-from daypack.http_schema import Name, Session, SessionId, SessionList
+from daypack.api.uploads import Ends, read_upload
+from daypack.http_schema import JSON_LINES, Name, Session, SessionId, SessionList
+from daypack.sources.formats.pulled import pulled_lines
 from daypack.sources.limits import MAX_SESSION_BYTES
-from daypack.sources.transcripts import read_bytes
 from daypack.store import sessions
+from daypack_selectors.refusal import Refusal
 from daypack_selectors.search.paging import DEFAULT_HITS, DEFAULT_PAGE_BYTES, Page, read_history, search_history
 
 router = new_router("Sessions")
+
+_APPEND_ATTEMPTS = 4
+_PIECE_BYTES = 2**18
 
 
 @router.put(
@@ -24,7 +31,8 @@ router = new_router("Sessions")
 )
 def put_session(call: ThisCall, session_id: SessionInPath, transcript: Upload, response: Response) -> Session:
     """Store a transcript, sent as the raw body, in place of any with this id. One that cannot be read is refused."""
-    read_bytes(transcript)
+    with call.service.cache.turn(len(transcript)):
+        read_upload(transcript)
     with call.service.database.writing() as connection:
         call.enter(connection, session_id, "write")
         session = sessions.put(connection, session_id, transcript)
@@ -32,6 +40,7 @@ def put_session(call: ThisCall, session_id: SessionInPath, transcript: Upload, r
     if session.created_at == session.updated_at:
         response.status_code = 201
     else:
+        call.service.cache.forget(session_id)
         call.service.database.erase_deleted()
     return session
 
@@ -46,12 +55,25 @@ def append_to_session(
     """Append JSON Lines, sent as the raw body, at `offset`: the `size_bytes` of the last answer.
 
     Repeating an append changes nothing. If another writer came first, the answer is 409.
+    One that would leave the session unreadable is refused.
     """
-    with call.service.database.writing() as connection:
-        call.enter(connection, session_id, "write")
-        session = sessions.append(connection, session_id, offset, data)
-    call.service.upkeep.note_write(session)
-    return session
+    for _ in range(_APPEND_ATTEMPTS):
+        with call.service.database.reading() as connection:
+            call.enter(connection, session_id, "write")
+            before = sessions.get(connection, session_id)
+            if not (new := sessions.unwritten(connection, before, offset, data)):
+                return before
+            ends = Ends(connection, before)
+        # Outside the transaction, which every other writer would wait for.
+        with call.service.cache.turn(ends.size + len(new)):
+            ends.check_append(new)
+        with call.service.database.writing() as connection:
+            call.enter(connection, session_id, "write")
+            session = sessions.append(connection, before, new)
+        if session:
+            call.service.upkeep.note_write(session)
+            return session
+    raise Refusal("conflict", "Other writers keep changing the session. Look at its size again.")
 
 
 @router.get("/sessions")
@@ -85,8 +107,8 @@ def search_session(
     budget_bytes: int = DEFAULT_PAGE_BYTES,
 ) -> Page:
     """The best matches, best first. A long one is an excerpt."""
-    history = call.service.cache.get(call.readable(session_id), SEARCH_ARM).history
-    return search_history(history, query, limit, budget_bytes)
+    with call.service.cache.using(call.readable(session_id, budget_bytes), SEARCH_ARM) as loaded:
+        return search_history(loaded.history, query, limit, budget_bytes)
 
 
 @router.get("/sessions/{session_id}/occurrences")
@@ -98,7 +120,30 @@ def read_occurrences(
     budget_bytes: int = DEFAULT_PAGE_BYTES,
 ) -> Page:
     """The first ref from byte `offset` on, as far as the budget goes, then each other ref that fits whole."""
-    return read_history(call.service.cache.get(call.readable(session_id)).history, ref, offset, budget_bytes)
+    with call.service.cache.using(call.readable(session_id, budget_bytes)) as loaded:
+        return read_history(loaded.history, ref, offset, budget_bytes)
+
+
+@router.get(
+    "/sessions/{session_id}/history",
+    response_class=StreamingResponse,
+    responses={200: {"content": {JSON_LINES: {"schema": {"type": "string"}}}}},
+)
+def pull_history(call: ThisCall, session_id: SessionInPath) -> StreamingResponse:
+    """Every occurrence that is not quarantined, masked, as JSON Lines that `daypack resume` and `pack` read."""
+    with call.service.cache.using(call.readable(session_id, MAX_SESSION_BYTES)) as loaded:
+        return StreamingResponse(_in_pieces(pulled_lines(loaded.history, loaded.quarantined)), media_type=JSON_LINES)
+
+
+def _in_pieces(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """Each piece costs a hand-over between threads, which takes longer than writing a line."""
+    piece = bytearray()
+    for line in lines:
+        piece += line
+        if len(piece) >= _PIECE_BYTES:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece)
 
 
 @router.delete("/sessions/{session_id}", status_code=204)

@@ -1,0 +1,76 @@
+"""Reading a stored transcript in parts."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from daypack.sources.formats.records import parse_json
+from daypack.store.schema import chunks
+from daypack_selectors.refusal import Refusal
+
+_OF_SESSION = chunks.c.session_id == bindparam("id")
+_BETWEEN = select(chunks.c.data).where(
+    _OF_SESSION, chunks.c.start >= bindparam("start"), chunks.c.start < bindparam("end")
+)
+_OPENING = select(func.substr(chunks.c.data, 1, bindparam("size"))).where(_OF_SESSION, chunks.c.start == 0)
+_BEFORE = select(chunks.c.data).where(_OF_SESSION, chunks.c.start < bindparam("end")).order_by(chunks.c.start.desc())
+_OPENING_BYTES = 2**14
+_LINES_AT_START = 3
+_BATCH_BYTES = 2**20
+
+
+def batch(connection: Connection, session_id: str, start: int, end: int) -> list[bytes]:
+    """The next chunks from the one at `start`, about a mebibyte of them."""
+    bounds = {"id": session_id, "start": start, "end": min(end, start + _BATCH_BYTES)}
+    return list(connection.scalars(_BETWEEN.order_by(chunks.c.start), bounds))
+
+
+def first_lines(connection: Connection, session_id: str, size: int) -> bytes:
+    """Some whole lines from the start, or all of a short transcript."""
+    data = bytearray(connection.scalar(_OPENING, {"id": session_id, "size": _OPENING_BYTES}) or b"")
+    if data.lstrip().count(b"\n") < _LINES_AT_START and len(data) < size:
+        data, newlines = bytearray(), 0
+        while newlines < _LINES_AT_START and (more := b"".join(batch(connection, session_id, len(data), size))):
+            newlines += (more if data else more.lstrip()).count(b"\n")
+            data += more
+    return bytes(data if len(data) == size else data[: data.rfind(b"\n") + 1])
+
+
+def unfinished_line(connection: Connection, session_id: str, size: int) -> bytes:
+    """What follows the last newline."""
+    pieces = []
+    for piece in _backwards(connection, session_id, size):
+        pieces.append(piece.rpartition(b"\n")[2])
+        if b"\n" in piece:
+            break
+    return b"".join(reversed(pieces))
+
+
+def _backwards(connection: Connection, session_id: str, end: int) -> Iterator[bytes]:
+    count = 1
+    while pieces := connection.scalars(_BEFORE.limit(count), {"id": session_id, "end": end}).all():
+        yield from pieces
+        end, count = end - sum(map(len, pieces)), min(2 * count, 64)
+
+
+class LineKeeper:
+    """Gives a record a line of its own where it was appended to one without a final newline."""
+
+    def __init__(self, unfinished: bytes = b"") -> None:
+        self.unfinished = bytearray(unfinished)
+
+    def next(self, chunk: bytes) -> bytes:
+        if chunk.startswith(b"{") and is_record(self.unfinished):
+            chunk = b"\n" + chunk
+        _, newline, rest = chunk.rpartition(b"\n")
+        if newline:
+            self.unfinished.clear()
+        self.unfinished += rest
+        return chunk
+
+
+def is_record(line: bytes | bytearray) -> bool:
+    try:
+        return line[-64:].rstrip().endswith((b"}", b"]")) and parse_json(bytes(line)) is not None
+    except (ValueError, Refusal):
+        return False
