@@ -130,6 +130,10 @@ class UsageRow(_Record, frozen=True):
     input_tokens: int | None = 0
     """The sum of what was reported. None: a model was asked and nothing was reported."""
     output_tokens: int | None = 0
+    cached_tokens: int | None = None
+    """The part of the input that was read from a provider's cache. None: no request reported any."""
+    reasoning_tokens: int | None = None
+    """The part of the output that was reasoning. None: no request reported any."""
     complete: bool = True
     """False: some usage is unknown, so the sums are lower bounds."""
     estimated_usd: float | None = 0

@@ -25,6 +25,7 @@ from daypack_selectors.search.refs import shown
 _WAIT_SECONDS = 60
 _POLL_SECONDS = 0.05
 _RENEW_SECONDS = replays.LEASE.total_seconds() / 5
+_NEVER_ASKED = ("unreachable", "not_logged_in", "agent_not_found")
 _WITHDRAWN = "The history was quarantined after the first answer under this key. Ask again with a new key."
 
 
@@ -91,7 +92,7 @@ def _keep_refusal(call: Call, refusal: Refusal, key: ReplayKey) -> Answer:
 def _may_have_paid(refusal: Refusal) -> bool:
     """Other refusals free the key, so that the same request can succeed once their cause has passed."""
     statuses = {exchange.status for exchange in refusal.receipt.ledger if exchange.usage is not None}
-    return 200 in statuses or (None in statuses and refusal.reason != "unreachable")
+    return 200 in statuses or (None in statuses and refusal.reason not in _NEVER_ASKED)
 
 
 def _ask_sediment(call: Call, source: Source, packed: Packed) -> None:

@@ -54,6 +54,10 @@ def require_admin(call: Call) -> None:
         raise Refusal("forbidden", "Only the admin token may do this.")
 
 
+def require_reader(call: Call) -> None:
+    call.require(None, "read")
+
+
 def new_router(tag: str, before_json: Callable[[Call], None] = require_admin) -> APIRouter:
     """`before_json` refuses those who may not send a JSON body. FastAPI would read it ahead of any dependency."""
 

@@ -35,5 +35,5 @@ class Metrics:
         for exchange in receipt.ledger:
             self._exchanges.labels(exchange.peer, exchange.status or "none").inc()
             if exchange.usage is not None:
-                self._tokens.labels(exchange.peer, "input").inc(exchange.usage.input_tokens or 0)
-                self._tokens.labels(exchange.peer, "output").inc(exchange.usage.output_tokens or 0)
+                for kind in ("input", "output", "cached", "reasoning"):
+                    self._tokens.labels(exchange.peer, kind).inc(getattr(exchange.usage, f"{kind}_tokens") or 0)

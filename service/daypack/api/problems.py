@@ -24,11 +24,11 @@ _REASONS: dict[int, tuple[Reason, ...]] = {
     ),
     423: ("quarantined",),
     # The request needs a peer that this service was not set up for. Nothing is broken, and waiting will not help.
-    424: ("missing_key", "missing_extra", "invalid_settings"),
+    424: ("missing_key", "missing_extra", "invalid_settings", "not_logged_in", "agent_not_found"),
     500: (
         "internal_error",
         # Only commands raise these.
-        *("service_unreachable", "agent_not_found", "agent_failed", "invalid_cases", "invalid_plan"),
+        *("service_unreachable", "agent_failed", "invalid_cases", "invalid_plan"),
         *("manifest_changed", "run_locked", "preflight_failed", "invalid_records", "invalid_review"),
         "run_stopped",
     ),
@@ -36,6 +36,7 @@ _REASONS: dict[int, tuple[Reason, ...]] = {
     502: (
         *("unreachable", "response_too_large", "redirected", "key_rejected", "out_of_credit", "content_blocked"),
         *("request_rejected", "peer_failed", "bad_response", "wrong_model", "invalid_answer", "invalid_usage"),
+        "answer_cut_off",
     ),
     503: ("overloaded", "store_unavailable", "rate_limited", "peer_overloaded"),
     504: ("timeout",),

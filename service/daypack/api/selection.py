@@ -15,7 +15,7 @@ from daypack.sources.transcripts import read_messages
 from daypack.store import replays
 from daypack.store.replays import Answer, ReplayKey
 from daypack_selectors import packer
-from daypack_selectors.arms import ARMS
+from daypack_selectors.arms import ARMS, is_remote
 from daypack_selectors.envelope import Tools
 from daypack_selectors.history import History
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, MAX_BUDGET
@@ -81,7 +81,7 @@ def waiting_place(
 
 
 def _any_remote(arms: Iterable[str | None]) -> bool:
-    return any(ARMS.get(arm or "", "").startswith("remote.") for arm in arms)
+    return any(arm and is_remote(arm) for arm in arms)
 
 
 def load(source: Source) -> History:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, select
 
 from daypack.http_schema import Quarantine
+from daypack.sources.labels import split_ref
 from daypack.store.database import upsert
 from daypack.store.schema import now, quarantines
+from daypack_selectors.envelope import ELISION
 from daypack_selectors.history import History
+from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Occurrence
 from daypack_selectors.refusal import Refusal
 
@@ -51,7 +54,22 @@ class Screen:
                 verdict = is_hidden[occurrence.text] = Mark.of(occurrence).text_sha256 in hashes
             if verdict:
                 refs.add(occurrence.ref)
-        return history.without(refs)
+        return history.without(refs | _excerpts_of(history, refs))
+
+
+def _excerpts_of(history: History, refs: set[str]) -> set[str]:
+    """What an envelope in the session quotes of these occurrences, which may themselves be gone by now."""
+    if not history.partial:
+        return set()
+    texts = [outgoing(item.text).text for item in history.occurrences if item.ref in refs]
+    return {
+        item.ref
+        for item in history.occurrences
+        if item.ref in history.partial
+        and (
+            split_ref(item.ref)[1] in refs or any(piece in text for piece in item.text.split(ELISION) for text in texts)
+        )
+    }
 
 
 def impose(connection: Connection, session_id: str, mark: Mark) -> None:

@@ -10,7 +10,15 @@ from daypack.store.schema import charges, now, receipts
 from daypack_selectors.arms import ARMS
 from daypack_selectors.ledger import Ledger
 
-_SUMMED = ("requests", "request_bytes", "response_bytes", "input_tokens", "output_tokens")
+_SUMMED = (
+    "requests",
+    "request_bytes",
+    "response_bytes",
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "reasoning_tokens",
+)
 _CHARGED = {*_SUMMED, "complete", "estimated_usd"}
 _PERIOD_FORMS = {"month": "2026-03", "day": "2026-03-14", "hour": "2026-03-14T09"}
 

@@ -105,6 +105,8 @@ charges = Table(
     Column("output_tokens", BigInteger),
     Column("complete", Boolean, nullable=False),
     Column("estimated_usd", Double),
+    Column("cached_tokens", BigInteger),
+    Column("reasoning_tokens", BigInteger),
 )
 
 replays = Table(

@@ -6,14 +6,14 @@ from fastapi import Body, Header, Response
 
 from daypack.api import examples
 from daypack.api.idempotency import select_once
-from daypack.api.inputs import RawBody, ThisCall, new_router
+from daypack.api.inputs import RawBody, ThisCall, new_router, require_reader
 from daypack.api.problems import respond
 from daypack.api.selection import EnvelopeRequest, authorise, select, waiting_place
 from daypack.http_schema import PRINTABLE, Packed
 from daypack.store.replays import ReplayKey
 from daypack_selectors.refusal import Refusal
 
-router = new_router("Envelopes", before_json=lambda call: call.require(None, "read"))
+router = new_router("Envelopes", before_json=require_reader)
 
 
 @router.post("/envelopes", response_model=Packed)

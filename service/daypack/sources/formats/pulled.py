@@ -36,16 +36,18 @@ def pulled_lines(history: History, quarantined: int = 0) -> Iterator[bytes]:
     }
     yield _line(header)
     for position, occurrence in enumerate(history.occurrences):
-        yield _line(_record(occurrence, history.origin(position)))
+        yield _line(_record(occurrence, history.origin(position), history.partial.get(occurrence.ref)))
 
 
-def _record(occurrence: Occurrence, origin: Origin) -> Record:
+def _record(occurrence: Occurrence, origin: Origin, whole_bytes: int | None) -> Record:
     text = _masked(occurrence.text)
     names = {"tool": occurrence.tool, "call_id": occurrence.call_id, **{key: getattr(origin, key) for key in _PLACES}}
     record: Record = {"ref": _masked(occurrence.ref), "kind": occurrence.kind, "text": text}
     record |= {key: _masked(name) for key, name in names.items() if isinstance(name, str)}
     if origin.time:
         record["time"] = origin.time.isoformat()
+    if whole_bytes:
+        record["whole_bytes"] = whole_bytes
     if occurrence.failed:
         record["failed"] = True
     if occurrence.data is not None:
@@ -99,6 +101,7 @@ class PulledHistory(Reader):
         self._header: Record = {}
         self._occurrences: list[Occurrence] = []
         self._origins: dict[str, Origin] = {}
+        self._partial: dict[str, int] = {}
 
     def take(self, record: Record) -> None:
         if record.get("daypack") == "history":
@@ -112,6 +115,8 @@ class PulledHistory(Reader):
             raise ValueError("not an occurrence")
         time = datetime.fromisoformat(record["time"]) if record.get("time") else None
         self._origins[ref] = Origin(time and time.replace(tzinfo=time.tzinfo or UTC), *places)
+        if whole_bytes := _count(record, "whole_bytes"):
+            self._partial[ref] = whole_bytes
         failed = record.get("failed") is True
         self._occurrences.append(Occurrence(ref, kind, text, tool, call_id, failed, record.get("data")))
 
@@ -126,27 +131,29 @@ class PulledHistory(Reader):
     def history(self) -> History:
         empty, count = super().history(), len(self._occurrences)
         warnings = [_masked(warning)[:300] for warning in self._texts("warnings")[:_MAX_WARNINGS]]
-        if hidden := self._count("quarantined"):
+        if hidden := _count(self._header, "quarantined"):
             warnings.append(f"the service withheld quarantined occurrences ({hidden})")
-        if count < (sent := self._count("occurrences")):
+        if count < (sent := _count(self._header, "occurrences")):
             warnings.append(f"only {count} of the {sent} occurrences that were pulled are in the file")
         [reading] = empty.readings
-        unreadable = reading.unreadable_lines + self._count("unreadable_lines")
+        unreadable = reading.unreadable_lines + _count(self._header, "unreadable_lines")
         return replace(
             empty,
             occurrences=list(self._occurrences),
             readings=(reading._replace(unreadable_lines=unreadable, warnings=tuple(warnings)),),
-            compacted=min(count, self._count("compacted")),
+            compacted=min(count, _count(self._header, "compacted")),
             origins=dict(self._origins),
+            partial=dict(self._partial),
         )
-
-    def _count(self, key: str) -> int:
-        count = self._header.get(key)
-        return count if type(count) is int and 0 < count < 2**32 else 0
 
     def _texts(self, key: str) -> list[str]:
         texts = self._header.get(key)
         return [text for text in texts if isinstance(text, str)] if isinstance(texts, list) else []
+
+
+def _count(record: Record, key: str) -> int:
+    count = record.get(key)
+    return count if type(count) is int and 0 < count < 2**32 else 0
 
 
 def _text_or_none(value: object) -> str | None:
