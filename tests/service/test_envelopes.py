@@ -10,6 +10,7 @@ import pytest
 
 from daypack import load, pack
 from daypack.api.problems import STATUS_OF
+from daypack_selectors.packer import select
 from daypack_selectors.refusal import Reason
 from tests.service.support import CREDENTIAL, RULE, TRANSCRIPT, ask, ask_selector, lines, ok, refusal, store
 from tests.support import DEMO, SHARED, daypack, needs_shared
@@ -146,9 +147,9 @@ def test_packing_does_not_block_other_requests(local, monkeypatch):
     def slow_pack(*arguments, **options):
         entered.set()
         assert may_finish.wait(60)
-        return pack(*arguments, **options)
+        return select(*arguments, **options)
 
-    monkeypatch.setattr("daypack.api.selection.pack", slow_pack)
+    monkeypatch.setattr("daypack_selectors.packer.select", slow_pack)
     with ThreadPoolExecutor() as pool:
         packing = pool.submit(ask, local, history=INLINE)
         assert entered.wait(60)

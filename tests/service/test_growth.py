@@ -4,8 +4,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from daypack.sources.growing import GrowingTranscript
 
+from daypack.sources.growing import GrowingTranscript
 from tests.service.support import PRIVATE, RULE, TRANSCRIPT, append, ask, lines, metric, ok, refusal, store
 from tests.support import DEMO
 
@@ -18,7 +18,7 @@ STORED = {
     "a space for a final newline": lines(RULE).strip() + b" ",
     "one-line list": json.dumps([FIRST]).encode(),
     "one-line object": json.dumps({"messages": [FIRST]}).encode() + b"\n",
-    "two-line document": json.dumps([FIRST]).replace(", ", ",\n").encode(),
+    "two-line document": json.dumps([FIRST]).replace(", ", ",\n", 1).encode(),
     "a record a line in a list": b"\n\n[\n" + lines(RULE) + b"]\n",
     "a long first line": json.dumps([FIRST, {**FIRST, "content": "x " * 20_000}]).replace("}]", "}\n]").encode(),
     "a damaged first line": b'{"role": "us\n' + lines(RULE, "Yes."),

@@ -27,23 +27,30 @@ def batch(connection: Connection, session_id: str, start: int, end: int) -> list
 
 def first_lines(connection: Connection, session_id: str, size: int) -> bytes:
     """Some whole lines from the start, or all of a short transcript."""
-    data = bytearray(connection.scalar(_OPENING, {"id": session_id, "size": _OPENING_BYTES}) or b"")
-    if data.lstrip().count(b"\n") < _LINES_AT_START and len(data) < size:
-        data, newlines = bytearray(), 0
-        while newlines < _LINES_AT_START and (more := b"".join(batch(connection, session_id, len(data), size))):
-            newlines += (more if data else more.lstrip()).count(b"\n")
-            data += more
-    return bytes(data if len(data) == size else data[: data.rfind(b"\n") + 1])
+    data = connection.scalar(_OPENING, {"id": session_id, "size": _OPENING_BYTES}) or b""
+    if data.lstrip().count(b"\n") >= _LINES_AT_START:
+        return data[: data.rfind(b"\n") + 1]
+    keeper, pieces, read, newlines = LineKeeper(), list[bytes](), 0, 0
+    while newlines < _LINES_AT_START and (more := batch(connection, session_id, read, size)):
+        piece = b"".join(map(keeper.next, more))
+        newlines += (piece if pieces else piece.lstrip()).count(b"\n")
+        pieces.append(piece)
+        read += sum(map(len, more))
+    data = b"".join(pieces)
+    return data if read == size else data[: data.rfind(b"\n") + 1]
 
 
 def unfinished_line(connection: Connection, session_id: str, size: int) -> bytes:
-    """What follows the last newline."""
+    """The last line, if it has no newline."""
     pieces = []
     for piece in _backwards(connection, session_id, size):
-        pieces.append(piece.rpartition(b"\n")[2])
+        pieces.append(piece)
         if b"\n" in piece:
             break
-    return b"".join(reversed(pieces))
+    keeper = LineKeeper()
+    for piece in reversed(pieces):
+        keeper.next(piece)
+    return bytes(keeper.unfinished)
 
 
 def _backwards(connection: Connection, session_id: str, end: int) -> Iterator[bytes]:
