@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -62,6 +63,12 @@ class Handover:
     """Private, for files that must last as long as the session."""
     server: Sequence[str] | None = None
     """The command of Daypack's MCP server, to offer for this run. Given only if the launcher `supplies_tools`."""
+
+    def refuse(self, options: Collection[str], reason: str) -> None:
+        """Refuse if the user's arguments hold one of these options. `reason` completes a sentence about it."""
+        for option in (argument.partition("=")[0] for argument in self.arguments):
+            if option in options:
+                raise Refusal("invalid_request", f"{option} {reason}.")
 
     def server_entry(self) -> dict[str, Any]:
         """The server as an entry of `mcpServers`. Some agents pass on few variables, so it has those it needs."""
@@ -120,6 +127,11 @@ class Launcher(ABC):
         """`arguments`, with one that makes it headless unless they have one."""
         asked = any(argument in self.headless_arguments for argument in arguments)
         return list(arguments) if asked else [self.headless_arguments[0], *arguments]
+
+    def without_bare_headless(self, arguments: Sequence[str]) -> list[str]:
+        """For an agent whose -p needs a value, and that is headless as soon as the task is piped in."""
+        pairs = pairwise([*arguments, "-"])
+        return [word for word, after in pairs if not (word in self.headless_arguments and after.startswith("-"))]
 
     def hook_command(self, options: HookOptions) -> list[str]:
         return daypack_command("hook", self.name, *options.flags())

@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import pairwise
 
 from daypack.agents.gemini import AGENT
 from daypack.handoff.launcher import SERVER, Handover, Launch, Launcher
@@ -23,9 +22,7 @@ class GeminiLauncher(Launcher):
         message = {"id": "daypack", "timestamp": now, "type": "user", "content": [{"text": handover.envelope}]}
         session = handover.folder / "envelope.jsonl"
         arguments = ["--session-file", str(session)] if handover.envelope else []
-        # A bare -p would need a value, and piping the task in is enough.
-        pairs = pairwise([*handover.arguments, "-"])
-        arguments += [word for word, after in pairs if not (word in self.headless_arguments and after.startswith("-"))]
+        arguments += self.without_bare_headless(handover.arguments)
         if not handover.headless:
             arguments.append(f"--prompt-interactive={handover.task}")
         return Launch(
