@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def compacted(messages: Messages, budget: int, **options: int) -> Messages:
 def compacted_all_along(messages: Messages, budget: int) -> Messages:
     """As a loop would: before each request to the model, and keeping only the result."""
     kept: Messages = []
-    for message, following in zip(messages, messages[1:], strict=False):
+    for message, following in pairwise(messages):
         kept.append(message)
         if following["role"] == "assistant" != message["role"]:
             with suppress(daypack.Refusal):  # The step is larger than the budget. The next request folds it.

@@ -99,7 +99,7 @@ def _check_history(history: History) -> None:
     for number, occurrence in enumerate(history.occurrences, 1):
         if not isinstance(occurrence, Occurrence):
             raise _wrong(f"Item {number} of the History", "a `daypack.Occurrence`", occurrence)
-        ref, kind, text, tool, call_id = occurrence[:5]
+        ref, kind, text, _, call_id = occurrence[:5]
         # A ref is written into a marker line, which a space or a line break would break up.
         if not (isinstance(ref, str) and ref and ref.isprintable() and " " not in ref):
             raise _wrong(f"The ref of occurrence {number}", "a string of printable characters without spaces", ref)
@@ -110,8 +110,8 @@ def _check_history(history: History) -> None:
             raise _wrong(f"The kind of occurrence {number}", f"one of {', '.join(kinds)}", kind)
         if not isinstance(text, str):
             raise _wrong(f"The text of occurrence {number}", "a string", text)
-        if not (isinstance(tool, str | None) and isinstance(call_id, str | int | None)):
-            raise _wrong(f"The tool and call_id of occurrence {number}", "strings or None", tool or call_id)
+        if not (call_id is None or isinstance(call_id, (str, int))):
+            raise _wrong(f"The call_id of occurrence {number}", "a string or None", call_id)
 
 
 def _check_texts(**arguments: object) -> None:
