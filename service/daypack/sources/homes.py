@@ -12,6 +12,10 @@ def daypack_cache() -> Path | None:
     """None: the user turned caching off."""
     if os.environ.get("DAYPACK_CACHE", "").lower() in ("off", "0", "false", "no"):
         return None
+    return cache_folder()
+
+
+def cache_folder() -> Path:
     return folder_from("XDG_CACHE_HOME", Path.home() / ".cache") / "daypack"
 
 

@@ -129,4 +129,12 @@ def _reader_for(record: Record) -> type[Reader] | None:
             from daypack.sources.formats.messages import MessageList
 
             return MessageList
-    return next(filter(None, (agent.reader_for(record) for agent in agents())), None)
+        case {"daypack": "history"}:
+            from daypack.sources.formats.pulled import PulledHistory
+
+            return PulledHistory
+    if reader := next(filter(None, (agent.reader_for(record) for agent in agents())), None):
+        return reader
+    from daypack.sources.formats import frameworks
+
+    return frameworks.reader_for(record)

@@ -27,6 +27,8 @@ class Claude(Agent):
 
     def reader_for(self, record: Record) -> type[Reader] | None:
         match record:
+            case {"message": {"parts": _}} | {"systemPayload": _}:  # Other agents' records share its outer fields.
+                return None
             case (
                 {"type": "user" | "assistant" | "attachment" | "system", "uuid": _}
                 | {"type": "user" | "assistant", "message": dict()}
