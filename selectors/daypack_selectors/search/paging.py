@@ -1,6 +1,5 @@
 """Searching a history and reading it by ref, in bounded pages. Knows no transport."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal
@@ -11,17 +10,21 @@ from daypack_selectors.history import History
 from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Kind
 from daypack_selectors.outcomes import Omission
-from daypack_selectors.refusal import Refusal
 from daypack_selectors.search.bm25 import search
-from daypack_selectors.search.refs import positions_of
-from daypack_selectors.search.terms import terms
+from daypack_selectors.search.echoes import echoes
+from daypack_selectors.search.excerpts import EXCERPT_BYTES, character_start, excerpt_span
+from daypack_selectors.search.limits import (
+    DEFAULT_HITS,
+    DEFAULT_PAGE_BYTES,
+    MAX_PAGE_BYTES,
+    MAX_REFS,
+    MIN_PAGE_BYTES,
+    check_search,
+    require,
+)
+from daypack_selectors.search.refs import expanded, positions_of
 
-DEFAULT_HITS, MAX_HITS = 8, 50
-DEFAULT_PAGE_BYTES, MIN_PAGE_BYTES, MAX_PAGE_BYTES = 8192, 256, 32768
-MAX_REFS = 50
-MAX_QUERY_CHARACTERS = 2000
-_EXCERPT_BYTES = 600
-_EXCERPT_LEAD = 100
+__all__ = ["DEFAULT_HITS", "DEFAULT_PAGE_BYTES", "Page", "PageReceipt", "Passage", "read_history", "search_history"]
 
 
 class Passage(BaseModel, frozen=True):
@@ -63,34 +66,35 @@ class Page(BaseModel, frozen=True):
 
 def search_history(history: History, query: str, limit: int = DEFAULT_HITS, budget: int = DEFAULT_PAGE_BYTES) -> Page:
     """The best matches, best first. A long one is an excerpt around the query's words."""
-    _require("query's length", len(query.strip()), 1, MAX_QUERY_CHARACTERS)
-    _require("limit", limit, 1, MAX_HITS)
+    check_search(query, limit)
     page = _PageWriter(history, budget)
-    echoes = history.derived(_echoes)
-    matches = [position for position, _ in search(history, query) if position not in echoes]
+    hidden = history.derived(echoes)
+    matches = [position for position, _ in search(history, query) if position not in hidden]
     for position in matches[:limit]:
-        text = page.text(position)
-        start = _excerpt_start(text, query) if len(text.encode()) > _EXCERPT_BYTES else 0
-        if not page.add(position, start, _EXCERPT_BYTES):
+        start, _ = excerpt_span(page.text(position), query)
+        if not page.add(position, start, EXCERPT_BYTES):
             break
     return page.close(len(matches), over_limit=len(matches[limit:]))
 
 
 def read_history(history: History, refs: Sequence[str], offset: int = 0, budget: int = DEFAULT_PAGE_BYTES) -> Page:
-    """The first ref from byte `offset` on, as far as the budget goes, then each other ref that fits whole."""
-    _require("number of refs", len(refs), 1, MAX_REFS)
+    """The first ref from byte `offset` on, as far as the budget goes, then each other ref that fits whole.
+
+    A ref may be a range.
+    """
+    require("number of refs", len(refs), 1, MAX_REFS)
     page = _PageWriter(history, budget)
-    first, *others = dict.fromkeys(positions_of(history, refs))
-    _require("offset", offset, 0, len(page.text(first).encode()))
+    first, *others = dict.fromkeys(positions_of(history, expanded(history, refs)))
+    require("offset", offset, 0, len(page.text(first).encode()))
     page.add(first, offset, budget)
-    for position in others:
+    for position in others[: MAX_REFS - 1]:
         page.add(position, 0, None)
-    return page.close(1 + len(others))
+    return page.close(1 + len(others), over_limit=len(others[MAX_REFS - 1 :]))
 
 
 class _PageWriter:
     def __init__(self, history: History, budget: int) -> None:
-        _require("budget", budget, MIN_PAGE_BYTES, MAX_PAGE_BYTES)
+        require("budget", budget, MIN_PAGE_BYTES, MAX_PAGE_BYTES)
         self._history = history
         self._budget = budget
         self._passages: list[Passage] = []
@@ -105,9 +109,9 @@ class _PageWriter:
         """Add up to `most` bytes from `start`, if the budget has room for them. The first passage is cut to fit."""
         text, masked, replaced = self._outgoing(position)
         whole = text.encode()
-        start = _character_start(whole, start)
+        start = character_start(whole, start)
         size = len(whole) if most is None else min(most, self._budget)
-        end = _character_start(whole, min(start + size, len(whole)))
+        end = character_start(whole, min(start + size, len(whole)))
         if self._used + end - start > self._budget:
             return False
         ref, kind = self._history.occurrences[position][:2]
@@ -137,28 +141,3 @@ class _PageWriter:
             warnings=[warning for reading in self._history.readings for warning in reading.warnings],
         )
         return Page(passages=self._passages, receipt=receipt)
-
-
-def _require(name: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise Refusal("invalid_request", f"The {name} is {value:,}; it must be from {least:,} to {most:,}.")
-
-
-def _character_start(data: bytes, offset: int) -> int:
-    while offset < len(data) and data[offset] & 0xC0 == 0x80:
-        offset -= 1
-    return offset
-
-
-def _excerpt_start(text: str, query: str) -> int:
-    """A little before the first stretch that has the most of the query's terms, in bytes."""
-    wanted = set(terms(query))
-    best = max(re.finditer(r"(?s).{1,200}(?:\S{0,64})", text), key=lambda at: len(wanted.intersection(terms(at[0]))))
-    return max(0, len(text[: best.start()].encode()) - _EXCERPT_LEAD)
-
-
-def _echoes(history: History) -> set[int]:
-    """Earlier searches and reads, with their results: they match every query that is asked twice."""
-    paging = ("search_history", "read_history")
-    calls = {item.call_id for item in history.occurrences if item.tool and item.tool.endswith(paging)} - {None}
-    return {position for position, item in enumerate(history.occurrences) if item.call_id in calls}

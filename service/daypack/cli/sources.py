@@ -1,24 +1,59 @@
 """SOURCE arguments."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from daypack.cli.output import say
-from daypack.sources.aliases import with_aliases
+from daypack.sources.aliases import finder_in, with_aliases
 from daypack.sources.catalog import Catalog
+from daypack.sources.project import Project
 from daypack.sources.resolution import load_telling
 from daypack.sources.session import LocalSession
 from daypack_selectors.history import History
+
+if TYPE_CHECKING:
+    from daypack.memory.index import Index
+
+_BYTES_WORTH_PROGRESS = 20_000_000
 
 
 def load_sources(names: Sequence[str], refs: Sequence[str] = ()) -> History:
     """`refs` are about to be looked up, and may be labelled as an envelope of several sessions labels them."""
     history = load_telling(names, _say_which)
-    return with_aliases(history, refs, Catalog()) if refs else history
+    return with_aliases(history, refs, finder_in(Catalog(Project())), finder_in(Catalog())) if refs else history
+
+
+def updated_index(*, everywhere: bool = False) -> Index:
+    """This project's index, or that of all projects, brought up to date with progress on standard error."""
+    from daypack.memory.index import Index
+
+    index = Index(None if everywhere else Project()).update(_progress(), say_waiting=_say_waiting)
+    for note in index.notes:
+        say(note)
+    return index
 
 
 def when(session: LocalSession) -> str:
     return f"{datetime.fromtimestamp(session.modified):%Y-%m-%d %H:%M}"
+
+
+def _progress() -> Callable[[int, int], None]:
+    told = -1
+
+    def tell(done: int, total: int) -> None:
+        nonlocal told
+        if total >= _BYTES_WORTH_PROGRESS and done * 10 // total > told:
+            told = done * 10 // total
+            say(f"indexing sessions: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB ({done / total:.0%})")
+
+    return tell
+
+
+def _say_waiting() -> None:
+    say("waiting for another process that is building the index")
 
 
 def _say_which(session: LocalSession) -> None:

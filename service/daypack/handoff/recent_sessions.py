@@ -1,60 +1,66 @@
-"""The history that an agent's tools see: this project's sessions, and no others."""
+"""The history in which an agent's refs are looked up: this project's sessions, and those handed to it."""
 
-from dataclasses import replace
-from functools import lru_cache
-from itertools import accumulate, islice
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
+from daypack.memory.index import Index
+from daypack.sources.aliases import Finder, finder_in, with_aliases
 from daypack.sources.catalog import Catalog
+from daypack.sources.labels import split_ref
 from daypack.sources.lineage import join
-from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
-from daypack_selectors.history import History, SourceReport
+from daypack_selectors.history import History
+from daypack_selectors.occurrence import Occurrence
 from daypack_selectors.refusal import Refusal
 
-RECENT_SESSIONS = 20
-RECENT_BYTES = 2**24
+
+def recalled(catalog: Catalog, session_id: str | None) -> History:
+    """A session with its lineage. By default it is the latest, and its bare refs are those of its envelope."""
+    if session_id:
+        session = catalog.named(session_id)
+        if history := session.read() if session else catalog.ancestor(session_id):
+            return join([history], catalog.ancestor)
+        raise no_session(session_id)
+    latest = _callers_session(catalog)
+    history = latest.read()
+    named = next((envelope.session_ids for envelope in reversed(history.received) if envelope.session_ids), ())
+    return join([history], catalog.ancestor, bare=named[0] if named else latest.id)
 
 
-def recalled(catalog: Catalog, session_id: str | None, *, labelled: bool = False) -> History:
-    """One session with its lineage, or else the recent ones together.
-
-    `labelled`: among several recent sessions no ref is bare, so each keeps its meaning when another becomes the latest.
-    """
-    if not session_id:
-        sessions = [session for session, _ in islice(catalog.real(), RECENT_SESSIONS)] or [catalog.latest()]
-        return _together(tuple(sessions), catalog.project, labelled)
-    session = catalog.named(session_id)
-    if history := _read(session) if session else catalog.ancestor(session_id):
-        return join([history], catalog.ancestor)
-    raise Refusal("source_not_found", f"This project has no session {session_id[:80]!r}.")
+def _callers_session(catalog: Catalog) -> LocalSession:
+    """Most likely the latest in this work tree, even if a script runs it."""
+    here = (
+        each
+        for each, _ in catalog.real()
+        if not (catalog.project and each.folder) or catalog.project.is_here(each.folder)
+    )
+    return next(here, None) or catalog.latest()
 
 
-@lru_cache(maxsize=2)
-def _together(sessions: tuple[LocalSession, ...], project: Project | None, labelled: bool) -> History:
-    """Kept, with its search index, until one of the sessions grows."""
-    totals = accumulate(session.size for session in sessions)
-    within = [session for session, total in zip(sessions, totals, strict=True) if total <= RECENT_BYTES]
-    latest, *older = within or sessions[:1]
-    current = _read(latest)
-    histories = [*filter(None, map(_read_if_possible, reversed(older))), current]
-    # The latest session is most likely the caller's, so a bare ref means what it means in that session's envelope.
-    named = next((envelope.session_ids for envelope in reversed(current.received) if envelope.session_ids), ())
-    bare = named[0] if named else latest.id
-    history = join(histories, Catalog(project).ancestor, bare=None if labelled else bare)
-    if len(histories) == len(sessions) < RECENT_SESSIONS:
-        return history
-    warning = f"only the latest {len(histories)} sessions were read; name an older one as `session`"
-    return replace(history, readings=(*history.readings, SourceReport(format="project", warnings=(warning,))))
+def holding(refs: Sequence[str], catalog: Catalog, session_id: str | None, index: Callable[[], Index]) -> History:
+    """A history with whatever `refs` name."""
+    if all(split_ref(ref)[0] for ref in refs):
+        history = History([])
+        with suppress(Refusal):  # Labelled refs can do without it.
+            history = recalled(catalog, session_id)
+    else:
+        history = recalled(catalog, session_id)
+    return with_aliases(history, refs, finder_in(catalog), outsider_finder(catalog, index))
 
 
-@lru_cache(maxsize=RECENT_SESSIONS)
-def _read(session: LocalSession) -> History:
-    """A session that has grown differs in size and time, and so is read again."""
-    return session.read()
+def outsider_finder(catalog: Catalog, index: Callable[[], Index]) -> Finder:
+    """Finds a session that was handed to the project: whole by its bookmark, or else as envelopes quote it."""
+
+    def find(label: str) -> Sequence[Occurrence]:
+        updated = index()
+        names = updated.labels().sessions_of(label)
+        if len(names) != 1:
+            return ()
+        whole = catalog.ancestor(names[0])
+        return whole.occurrences if whole else [Occurrence(e.ref, e.kind, e.text) for e in updated.entries(names[0])]
+
+    return find
 
 
-def _read_if_possible(session: LocalSession) -> History | None:
-    try:
-        return _read(session)
-    except Refusal:
-        return None
+def no_session(session_id: str) -> Refusal:
+    return Refusal("source_not_found", f"This project has no session {session_id[:80]!r}.")

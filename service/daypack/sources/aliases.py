@@ -1,42 +1,53 @@
-"""An envelope labels its refs for the history that it was packed from. This finds them from any of its sessions."""
+"""An envelope or a search labels its refs for the sessions that it saw. This finds them from any of those sessions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import cache
 
 from daypack.sources.catalog import Catalog
 from daypack.sources.labels import is_numbered, split_ref, stands_for
 from daypack_selectors.history import History
 from daypack_selectors.occurrence import Occurrence
+from daypack_selectors.search.refs import named_by
+
+Finder = Callable[[str], Sequence[Occurrence]]
+"""The occurrences of the session that a label stands for. Empty: it knows no such session."""
 
 
-def with_aliases(history: History, refs: Sequence[str], catalog: Catalog) -> History:
-    """`history`, and under each of `refs` that it lacks, the occurrence that the ref's label leads to."""
+def with_aliases(history: History, refs: Sequence[str], *finders: Finder) -> History:
+    """`history`, and under each of `refs` that it lacks, the occurrences that the ref's label leads to."""
     known = {occurrence.ref for occurrence in history.occurrences}
-    missing = [ref for ref in dict.fromkeys(refs) if ref not in known]
-    found = [item._replace(ref=ref) for ref in missing for item in islice(_meant(history, ref, catalog), 1)]
-    return replace(history, occurrences=[*history.occurrences, *found]) if found else history
+    finders = (lambda label: [*_within(history, label)], *finders)
+    asked, found = [cache(find) for find in finders], {}
+    for wanted in refs:
+        label, own = split_ref(wanted)
+        if wanted in known or label is None or is_numbered(label):
+            continue
+        is_named = named_by(own.replace(f"{label}:", ""))
+        meant = ([item for item in find(label) if is_named(item.ref)] for find in asked)
+        for item in next(filter(None, meant), []):
+            if (ref := f"{label}:{item.ref}") not in known:
+                found.setdefault(ref, item._replace(ref=ref))
+    return replace(history, occurrences=[*history.occurrences, *found.values()]) if found else history
 
 
-def _meant(history: History, ref: str, catalog: Catalog) -> Iterator[Occurrence]:
-    label, own = split_ref(ref)
-    if label is None or is_numbered(label):
-        return iter(())
-    return chain(_within(history, label, own), _elsewhere(catalog, label, own))
+def finder_in(catalog: Catalog) -> Finder:
+    def find(label: str) -> Sequence[Occurrence]:
+        sessions = [session for session in catalog.sessions if stands_for(label, session.id)]
+        return sessions[0].read().occurrences if len(sessions) == 1 else ()
+
+    return find
 
 
-def _within(history: History, label: str, ref: str) -> Iterator[Occurrence]:
+def _within(history: History, label: str) -> Iterator[Occurrence]:
+    @cache
+    def is_meant(other: str | None) -> bool:
+        # The same session's label is longer where it had to be told from another.
+        if other:
+            return stands_for(label, other) or stands_for(other, label)
+        return any(stands_for(label, name) for name in history.session_ids[:1])
+
     for occurrence in history.occurrences:
         other, own = split_ref(occurrence.ref)
-        if own != ref:
-            continue
-        # The same session's label is longer where it had to be told from another.
-        names = [other] if other else history.session_ids[:1]
-        if any(stands_for(label, name) or (other and stands_for(other, label)) for name in names):
-            yield occurrence
-
-
-def _elsewhere(catalog: Catalog, label: str, ref: str) -> Iterator[Occurrence]:
-    sessions = [session for session in catalog.sessions if stands_for(label, session.id)]
-    if len(sessions) == 1:
-        yield from (occurrence for occurrence in sessions[0].read().occurrences if occurrence.ref == ref)
+        if is_meant(other):
+            yield occurrence._replace(ref=own)

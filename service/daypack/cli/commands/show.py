@@ -1,24 +1,42 @@
 """`daypack show`."""
 
+import os
+import re
+from itertools import accumulate
 from typing import Annotated
 
 from daypack.cli import options
 from daypack.cli.output import say, write, write_json
 from daypack.cli.parameters import Argument, Option
-from daypack.cli.sources import load_sources
+from daypack.cli.sources import load_sources, updated_index
 from daypack.cli.summary import problems
-from daypack_selectors.search.refs import shown
+from daypack.sources.aliases import finder_in, with_aliases
+from daypack.sources.catalog import Catalog
+from daypack.sources.labels import split_ref
+from daypack.sources.project import Project
+from daypack_selectors.history import History
+from daypack_selectors.search.refs import expanded, shown
 
 
 def command(
-    source: Annotated[str | None, Argument(help="As for pack. Default: this project's latest session.")] = None,
-    refs: Annotated[list[str] | None, Argument(metavar="[REF]...", help="Default: every occurrence.")] = None,
+    source: Annotated[
+        str | None, Argument(help="As for pack, or a ref from search. Default: this project's latest session.")
+    ] = None,
+    refs: Annotated[
+        list[str] | None,
+        Argument(metavar="[REF]...", help="Such as 12, or the range 12-20. Default: every occurrence."),
+    ] = None,
     no_mask: options.NoMask = False,
     as_json: Annotated[bool, Option("--json", help='Write one {"ref","kind","text"} a line.')] = False,
 ) -> None:
     """Print a session's occurrences, whole."""
-    history = load_sources([source] if source else [], refs or [])
-    for occurrence in shown(history, refs or None, mask=not no_mask):
+    refs = refs or []
+    if source and re.fullmatch(r"(?!sediment:)[A-Za-z0-9]+:[0-9][\w.:-]*", source) and not os.path.lexists(source):
+        refs = list(accumulate([source, *refs], _labelled_as))
+        history = _holding_labelled(refs)
+    else:
+        history = load_sources([source] if source else [], refs)
+    for occurrence in shown(history, expanded(history, refs) or None, mask=not no_mask):
         if as_json:
             write_json({"ref": occurrence.ref, "kind": occurrence.kind, "text": occurrence.text})
         else:
@@ -26,3 +44,15 @@ def command(
     for reading in history.readings:
         for problem in problems(reading):
             say(problem)
+
+
+def _labelled_as(before: str, ref: str) -> str:
+    return ref if split_ref(ref)[0] else f"{split_ref(before)[0]}:{ref}"
+
+
+def _holding_labelled(refs: list[str]) -> History:
+    from daypack.handoff.recent_sessions import outsider_finder
+
+    catalog = Catalog(Project())
+    finders = finder_in(catalog), finder_in(Catalog()), outsider_finder(catalog, updated_index)
+    return with_aliases(History([]), refs, *finders)

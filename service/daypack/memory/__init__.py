@@ -1,0 +1,1 @@
+"""What a project's sessions hold together: their index, the user's rules and the pins."""

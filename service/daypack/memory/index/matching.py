@@ -1,0 +1,122 @@
+"""Ranking the occurrences that share terms with a query, in a time that does not grow with the project.
+
+The score is BM25 with each term counted once, which favours what the user and the agent said over tools' text.
+SQLite's own ranking would score every match, which takes a second for a common word. Here a rare term gives all its
+matches. A common one gives the newest, the newest in the conversation itself, and those that have the other terms.
+"""
+
+import math
+import sqlite3
+from collections.abc import Iterable
+from heapq import nlargest
+from typing import NamedTuple
+
+import orjson
+
+from daypack.memory.index.database import POSITION_BITS
+from daypack.memory.index.records import Filters
+from daypack.memory.index.rows import kind_term
+from daypack_selectors.search.terms import terms
+
+_WINDOW = 1000
+"""A term with more matches than this is common."""
+_COUNTED = 20_000
+_MOST_TERMS, _MOST_COMMON_TERMS = 48, 4
+_CANDIDATES = 2000
+_SATURATION, _LENGTH_SHARE = 1.2, 0.75
+_WEIGHTS = {"user": 1.3, "note": 1.3, "assistant": 1.1, "summary": 1.1}
+_SESSION_OF = f"JOIN sessions ON sessions.key = occurrences.id >> {POSITION_BITS}"
+
+
+class Ranked(NamedTuple):
+    scores: dict[int, float]
+    """By the occurrences' ids, best first."""
+    matched: int
+    exact: bool
+    occurrences: int
+
+
+def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int) -> Ranked:
+    total, size = database.execute("SELECT total(occurrences), total(bytes) FROM sessions").fetchone()
+    counts = {term: count for term in set(terms(query)) if (count := _count(database, term))}
+    wanted = sorted(counts, key=lambda term: (counts[term], term))[:_MOST_TERMS]
+    found, exact = _matches(_Postings(database, filters), wanted, counts)
+    sums: dict[int, float] = {}
+    for term, ids in found.items():
+        count = counts[term] if counts[term] < _COUNTED else max(_COUNTED, total / 8)
+        weight = math.log(1 + (total - count + 0.5) / (count + 0.5))
+        for at in ids:
+            sums[at] = sums.get(at, 0) + weight
+    candidates = [at for _, at in sorted(zip(sums.values(), sums, strict=True), reverse=True)[: _CANDIDATES + limit]]
+    rows = database.execute(
+        f"""SELECT occurrences.id, kind, occurrences.bytes, coalesce(time, modified)
+        FROM json_each(?) CROSS JOIN occurrences ON occurrences.id = value {_SESSION_OF}""",
+        [orjson.dumps(candidates).decode()],
+    )
+    fixed, per_byte = 1 + _SATURATION * (1 - _LENGTH_SHARE), _SATURATION * _LENGTH_SHARE * total / (size or 1)
+    scored = [
+        (sums[at] * _WEIGHTS.get(kind, 1) * (1 + _SATURATION) / (fixed + per_byte * length), time, at)
+        for at, kind, length, time in rows
+    ]
+    best = {at: score for score, _, at in nlargest(limit, scored)}
+    return Ranked(best, len(sums), exact and len(wanted) == len(counts), int(total))
+
+
+def _count(database: sqlite3.Connection, term: str) -> int:
+    query = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
+    return int(database.execute(query, [_any([term]), _COUNTED]).fetchone()[0])
+
+
+def _matches(postings: "_Postings", wanted: list[str], counts: dict[str, int]) -> tuple[dict[str, set[int]], bool]:
+    """Where each term is, and whether that is everywhere. `wanted` has the rarest first."""
+    found = {term: postings.newest(_any([term])) for term in wanted}
+    common = [term for term in wanted if len(found[term]) == _WINDOW < counts[term]]
+    rare = [term for term in wanted if term not in common]
+    with_all = postings.newest(" AND ".join(_any([term]) for term in common)) if len(common) > 1 else set()
+    for number, term in enumerate(common):
+        found[term] |= with_all
+        if number < _MOST_COMMON_TERMS:
+            found[term] |= postings.newest(f"{_any([term])} AND {_any([kind_term('user')])}")
+            found[term] |= postings.newest(f"{_any([term])} AND {_any(rare)}") if rare else set()
+    return found, not common
+
+
+class _Postings:
+    """Finds the occurrences that match an expression and pass the filters."""
+
+    def __init__(self, database: sqlite3.Connection, filters: Filters) -> None:
+        self._database = database
+        self._kinds = f" AND {_any(map(kind_term, filters.kinds))}" if filters.kinds else ""
+        self._since = -math.inf if filters.since is None else filters.since
+        self._until = math.inf if filters.until is None else filters.until
+        self._conditions = ""
+        if not (filters.agents or filters.sessions or filters.since is not None or filters.until is not None):
+            return
+        keys = [
+            key
+            for key, name, agent in database.execute(
+                "SELECT key, id, agent FROM sessions WHERE latest >= ? AND earliest < ?", [self._since, self._until]
+            )
+            if name in (filters.sessions or [name]) and agent in (filters.agents or [agent])
+        ]
+        first, last = min(keys, default=0) << POSITION_BITS, (max(keys, default=-1) + 1) << POSITION_BITS
+        self._conditions = f"""AND words.rowid >= {first} AND words.rowid < {last}
+            AND words.rowid >> {POSITION_BITS} IN ({",".join(map(str, keys))})"""
+        if filters.since is not None or filters.until is not None:
+            self._conditions += f""" AND (
+                SELECT coalesce(time, modified) >= :since AND coalesce(time, modified) < :until
+                FROM occurrences {_SESSION_OF} WHERE occurrences.id = words.rowid)"""
+
+    def newest(self, expression: str) -> set[int]:
+        [(ids,)] = self._database.execute(
+            f"""SELECT json_group_array(rowid) FROM (
+                SELECT rowid FROM words WHERE words MATCH :match {self._conditions} ORDER BY rowid DESC LIMIT {_WINDOW}
+            )""",
+            {"match": expression + self._kinds, "since": self._since, "until": self._until},
+        )
+        return set(orjson.loads(ids))
+
+
+def _any(wanted: Iterable[str]) -> str:
+    """Each term is quoted, so none is read as syntax."""
+    return "({})".format(" OR ".join('"{}"'.format(term.replace('"', '""')) for term in wanted))

@@ -1,0 +1,132 @@
+"""From a session's history to the rows that the index keeps of it. Touches no database, so workers can do it."""
+
+import zlib
+from array import array
+from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
+from typing import NamedTuple
+
+import orjson
+import zstandard
+
+from daypack.sources.labels import is_numbered, split_ref, stands_for
+from daypack_selectors.history import History
+from daypack_selectors.masking import outgoing
+from daypack_selectors.occurrence import Occurrence
+from daypack_selectors.search.distinct_terms import TermCache
+from daypack_selectors.search.echoes import echoes
+from daypack_selectors.sentences.candidates import scored
+
+_REQUEST_CHARACTERS = 200
+
+
+class Row(NamedTuple):
+    position: int
+    facts: tuple[str, float | None, int]
+    """For the table `occurrences`."""
+    text: tuple[str, str | None, str | None, bool, int, int, bytes]
+    """For the table `texts`."""
+    terms: bytes
+    sentences: list[tuple[str, float, bytes]]
+
+
+class Change(NamedTuple):
+    """How a session differs from what the index has of it."""
+
+    kept: int
+    """How many leading occurrences are as they were."""
+    rows: list[Row]
+    checksums: bytes
+    started: float | None
+    request: str
+    """The start of the first."""
+    requests: int
+    ancestors: list[str]
+    quotes: list[tuple[str, str, str, str]]
+    """What its envelopes hold: the session of origin, ref, kind and text."""
+    warnings: list[str]
+
+
+class RowMaker:
+    """Not safe to share between threads."""
+
+    def __init__(self) -> None:
+        self._terms = TermCache()
+        self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+
+    def change(self, history: History, known_checksums: bytes) -> Change:
+        occurrences = history.occurrences
+        checksums = array("I", map(_checksum, occurrences))
+        kept = sum(takewhile(bool, map(eq, checksums, array("I", known_checksums))))
+        hidden = echoes(history)
+        rows = [
+            self._row(history, position)
+            for position in range(kept, len(occurrences))
+            if occurrences[position].kind != "reasoning" and position not in hidden
+        ]
+        requests = [item.text for item in occurrences if _is_typed(item)]
+        return Change(
+            kept,
+            rows,
+            checksums.tobytes(),
+            _time(history, 0) if occurrences else None,
+            outgoing(requests[0]).text[:_REQUEST_CHARACTERS] if requests else "",
+            len(requests),
+            list(dict.fromkeys(name for envelope in history.received for name in envelope.session_ids)),
+            [quote for envelope in history.received for quote in _quotes(envelope.session_ids, envelope.occurrences)],
+            [outgoing(warning).text for reading in history.readings for warning in reading.warnings],
+        )
+
+    def terms(self, kind: str, text: bytes) -> bytes:
+        return b"%b %b" % (kind_term(kind).encode(), self._terms.terms_in(text))
+
+    def _row(self, history: History, position: int) -> Row:
+        item = history.occurrences[position]
+        text, masked, replaced = outgoing(item.text)
+        data = text.encode()
+        typed = scored(text) if _is_typed(item) else ()
+        tool, call_id = item.tool and outgoing(item.tool).text, item.call_id and f"{_crc(item.call_id):x}"
+        return Row(
+            position,
+            (item.kind, _time(history, position), len(data)),
+            (item.ref, tool, call_id, item.failed, masked, replaced, self._compress(data)),
+            self.terms(item.kind, data),
+            [(sentence, score, orjson.dumps(more)) for sentence, score, more in typed],
+        )
+
+
+def kind_term(kind: str) -> str:
+    """No text has this term, since `§` is part of no word."""
+    return "§" + kind.replace("_", "")
+
+
+def _is_typed(item: Occurrence) -> bool:
+    """By the user and for the model, unlike `/model opus`."""
+    return item.kind == "user" and item.tool != "command"
+
+
+def _time(history: History, position: int) -> float | None:
+    time = history.origin(position).time
+    return time.timestamp() if time else None
+
+
+def _checksum(item: Occurrence) -> int:
+    return _crc(f"{item.ref} {item.kind} {item.failed} {item.text}")
+
+
+def _crc(text: str) -> int:
+    return zlib.crc32(text.encode(errors="surrogatepass"))
+
+
+def _quotes(session_ids: Sequence[str], occurrences: Sequence[Occurrence]) -> list[tuple[str, str, str, str]]:
+    quotes = []
+    for item in occurrences:
+        label, ref = split_ref(item.ref)
+        named = (name for name in session_ids if label is None or stands_for(label, name))
+        # A session without an id is known by the first thing that is quoted of it.
+        nameless = f"{_crc(f'{label} {occurrences[0].text}'):08x}"
+        origin = next(named, label if label and not is_numbered(label) else nameless)
+        if not ref.startswith("pin-"):
+            quotes.append((origin, ref, item.kind, outgoing(item.text).text))
+    return quotes

@@ -1,0 +1,144 @@
+"""Bringing the index level with the sessions on disk."""
+
+import re
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import repeat
+from pathlib import Path
+
+import orjson
+
+from daypack.memory.index.labels import Labels
+from daypack.memory.index.rows import Change, RowMaker
+from daypack.memory.index.writer import Heading, Writer
+from daypack.sources.catalog import Catalog, bookmark_of
+from daypack.sources.project import Project
+from daypack.sources.session import LocalSession
+from daypack_selectors.history import History, SourceReport
+from daypack_selectors.occurrence import Occurrence
+from daypack_selectors.refusal import Refusal
+
+Progress = Callable[[int, int], None]
+"""Hears how many bytes of sessions are taken in, and of how many."""
+
+_BYTES_A_SECOND = 10_000_000
+# Parsing a known session again takes this share of the time of indexing it.
+_REREADING = 0.25
+_BYTES_FOR_WORKERS = 2**25
+_BATCH_BYTES = 2**24
+
+
+class Update:
+    def __init__(
+        self, database: sqlite3.Connection, catalog: Catalog, maker: RowMaker, read: Callable[[LocalSession], History]
+    ) -> None:
+        self._database, self._catalog, self._maker, self._read = database, catalog, maker, read
+        self._writer = Writer(database, maker)
+        self._stamps: dict[str, str] = dict(database.execute("SELECT id, stamp FROM sessions"))
+        # An id is the index's key, so it must be text that SQLite can hold.
+        self._sessions = {session.id: session for session in catalog.sessions if session.id.isprintable()}
+
+    def is_needed(self) -> bool:
+        return bool(self._changed())
+
+    def run(self, seconds: float, progress: Progress | None, also: Collection[str]) -> bool:
+        """Takes in, newest first, what is expected to take `seconds`. Returns whether that was everything."""
+        changed = self._changed()
+        chosen, work = {}, 0.0
+        for session in changed:
+            size = session.size
+            cost = size * (_REREADING if session.id in self._stamps else 1)
+            if work + cost <= seconds * _BYTES_A_SECOND:
+                chosen[session], work = size, work + cost
+        complete = len(chosen) == len(changed)
+        for name, size in self._database.execute("SELECT id, bytes FROM sessions WHERE agent != ''").fetchall():
+            if name in self._sessions:
+                continue
+            if work + size <= seconds * _BYTES_A_SECOND:
+                self._writer.remove(name)
+                work += size
+            else:
+                complete = False
+            del self._stamps[name]
+        self._take_in(chosen, progress)
+        self._take_in_outsiders(also)
+        return complete
+
+    def _changed(self) -> list[LocalSession]:
+        return [session for name, session in self._sessions.items() if self._stamps.get(name) != _stamp(session)]
+
+    def _take_in(self, sizes: dict[LocalSession, int], progress: Progress | None) -> None:
+        made: Iterator[Change | None] = repeat(None, len(sizes))
+        new = [size for session, size in sizes.items() if session.id not in self._stamps]
+        if len(new) > 1 and sum(new) > _BYTES_FOR_WORKERS:
+            from daypack.memory.index.workers import changes
+
+            made = changes((session.path, session.id, self._writer.checksums(session.id)) for session in sizes)
+        batch, done, written, total = [], 0, 0, sum(sizes.values())
+        for (session, size), change in zip(sizes.items(), made, strict=True):
+            heading = Heading(session.id, session.agent, _stamp(session), session.modified, session.scripted)
+            batch.append((heading, change or self._change(session.id, self._history(session))))
+            done += size
+            if done - written > _BATCH_BYTES:
+                self._writer.write(batch)
+                batch, written = [], done
+            if progress:
+                progress(done, total)
+        self._writer.write(batch)
+
+    def _history(self, session: LocalSession) -> History:
+        try:
+            return self._read(session)
+        except Refusal as refusal:
+            warning = f"the session {session.id} was not searched: {refusal.detail}"
+            return History([], readings=(SourceReport(format=session.agent, warnings=(warning,)),))
+
+    def _change(self, session_id: str, history: History) -> Change:
+        return self._maker.change(history, self._writer.checksums(session_id))
+
+    def _take_in_outsiders(self, also: Collection[str]) -> None:
+        """The sessions that were handed to the project: whole where a bookmark leads to them, or else as quoted."""
+        labels, outsiders = Labels(self._sessions), set()
+        quoted_in = self._quoting_sessions()
+        named = self._ancestors("agent != ''")
+        waiting = sorted({*also, *named, *quoted_in} - self._sessions.keys(), key=lambda name: (len(name), name))
+        while waiting:
+            name = waiting.pop()
+            if name in outsiders or labels.sessions_of(name) or Labels(outsiders).sessions_of(name):
+                continue
+            outsiders.add(name)
+            stamp, modified = quoted_in.get(name, ("", 0.0))
+            with suppress(OSError, ValueError):
+                if path := bookmark_of(self._catalog.project or Project(), name).read():
+                    status = Path(path).stat()
+                    stamp, modified = f"{status.st_size} {status.st_mtime_ns}", status.st_mtime
+            if self._stamps.get(name) != stamp:
+                history = self._catalog.ancestor(name) or self._quoted(name)
+                self._writer.write([(Heading(name, "", stamp, modified), self._change(name, history))])
+            waiting += self._ancestors("id = ?", name)
+        for gone in self._stamps.keys() - self._sessions.keys() - outsiders:
+            self._writer.remove(gone)
+
+    def _ancestors(self, condition: str, *values: str) -> list[str]:
+        rows = self._database.execute(f"SELECT ancestors FROM sessions WHERE ancestors != '[]' AND {condition}", values)
+        return [name for (names,) in rows for name in orjson.loads(names)]
+
+    def _quoting_sessions(self) -> dict[str, tuple[str, float]]:
+        """For each session that is quoted, a stamp of its quotes and the start of the first session that has one."""
+        rows = self._database.execute(
+            """SELECT origin, count(*) || ' ' || total(key), min(earliest)
+            FROM quotes JOIN sessions USING (key) WHERE agent != '' GROUP BY origin"""
+        )
+        return {origin: (stamp, time) for origin, stamp, time in rows}
+
+    def _quoted(self, origin: str) -> History:
+        rows = self._database.execute("SELECT ref, kind, text FROM quotes WHERE origin = ? ORDER BY key", [origin])
+        quotes = {row[0]: Occurrence(*row) for row in rows}
+        refs = sorted(quotes, key=lambda ref: [(len(number), number) for number in re.findall(r"\d+", ref)])
+        warning = f"the earlier session {origin} is out of reach, so only what envelopes quote of it was searched"
+        return History([quotes[ref] for ref in refs], readings=(SourceReport("envelope", warnings=(warning,)),))
+
+
+def _stamp(session: LocalSession) -> str:
+    return session.version

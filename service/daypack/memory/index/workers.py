@@ -1,0 +1,59 @@
+"""Making rows in several processes, for a first build."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from pathlib import Path
+
+from daypack.memory.index.rows import Change, RowMaker
+from daypack.sources.transcripts import read_file
+from daypack_selectors.refusal import Refusal
+
+# One process writes, and cannot keep up with more.
+_MOST_WORKERS = 3
+_QUEUED_A_WORKER = 6
+
+
+def changes(jobs: Iterable[tuple[Path, str, bytes]]) -> Iterator[Change | None]:
+    """For each session's path, id and known checksums, in order. None: it was not read."""
+    workers = min(_MOST_WORKERS, os.cpu_count() or 1)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_start)
+    queued: deque[Future[Change | None]] = deque()
+    try:
+        for job in jobs:
+            queued.append(pool.submit(_change, *job))
+            if len(queued) > _QUEUED_A_WORKER * workers:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+    except BrokenProcessPool:
+        raise Refusal("internal_error", "A process that was building the index was killed. Run this again.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+_maker = cache(RowMaker)
+
+
+def _change(path: Path, session_id: str, known_checksums: bytes) -> Change | None:
+    try:
+        return _maker().change(read_file(path, session_id), known_checksums)
+    except Refusal:
+        return None

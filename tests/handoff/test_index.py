@@ -1,0 +1,203 @@
+"""The index as a cache: whatever happens to it or to the sessions, it answers as a fresh one would."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daypack.memory import index as index_package
+from daypack.memory.index import Filters, Index, database, matching, rows, update
+from daypack.memory.index.following import Follower
+from daypack.sources.project import Project
+from daypack_selectors.search.distinct_terms import TermCache
+from daypack_selectors.search.terms import terms
+from tests.handoff.sessions import AGENTS, RULE, append, claude_records, codex_records, write_session
+
+KEY = "ghp_" + "a1" * 20
+
+
+def texts(query, index=None, **filters):
+    index = (index or Index(Project())).update()
+    return [hit.text for hit in index.search(query, Filters(**filters)).hits]
+
+
+def index_file(home):
+    [path] = home.glob(".cache/daypack/index-*.sqlite")
+    return path
+
+
+@pytest.fixture
+def masked_texts(monkeypatch):
+    """Every text that is taken in."""
+    seen, make = [], rows.RowMaker._row
+
+    def row(maker, history, position):
+        seen.append(history.occurrences[position].text)
+        return make(maker, history, position)
+
+    monkeypatch.setattr(rows.RowMaker, "_row", row)
+    return seen
+
+
+@given(
+    st.lists(st.sampled_from([*"_ _-.aB9é整数ｶ\u0301’", "the", "running", "Rows", "x" * 62]) | st.text()).map("".join)
+)
+def test_the_index_has_the_terms_that_a_query_is_given(text):
+    assert set(TermCache().terms_in(text.encode()).decode().split()) == set(terms(text))
+
+
+@pytest.mark.parametrize("following", [False, True])
+def test_only_what_was_appended_is_taken_in(home, project, masked_texts, following):
+    _, path = write_session("codex", home, project, RULE, "Noted.")
+    index = Index(Project(), Follower().read) if following else None
+    texts("cents", index)
+    masked_texts.clear()
+
+    line = json.dumps(next(codex_records([("user", "Round half even.")]))) + "\n"
+    for piece, expected in ((line[:40], []), (line[40:], ["Round half even."])):
+        with path.open("a") as file:
+            file.write(piece)
+        assert texts("rounding", index) == masked_texts == expected
+
+
+@pytest.mark.parametrize("following", [False, True])
+def test_rewinds_rewrites_and_deletions_are_noticed(home, project, following):
+    name, path = write_session("claude", home, project, "Start", "Ready.", "Use floats", "Floats it is.")
+    index = Index(Project(), Follower().read) if following else None
+    assert len(texts("floats", index)) == 2
+
+    parent = json.loads(path.read_text().splitlines()[1])["uuid"]
+    append(path, *claude_records(project, name, [("user", "Use cents"), ("assistant", "Yes.")], parent))
+    assert texts("floats cents", index) == ["Use cents"]
+
+    path.write_text(path.read_text().replace("Use cents", "Use pence"))
+    assert texts("cents pence", index) == ["Use pence"]
+
+    path.unlink()
+    assert texts("pence start", index) == []
+    assert Index(Project()).update().sentences(10) == []
+
+
+def test_sentences_lead_to_their_messages(home, project):
+    name, _ = write_session("claude", home, project, "Hello there.", "Hello.", f"Fix the cart. {RULE}", "Done.")
+    index = Index(Project()).update()
+
+    [best] = index.sentences(1)
+
+    assert (best.text, best.ref) == (RULE, "3")
+    assert index.entries_at([(name, best.position)]) == index.entries(name, ["user"], last=1) != []
+
+
+def test_the_cache_is_private_and_masked(cli, home, project):
+    write_session("claude", home, project, f"Always deploy with the token {KEY} please.")
+
+    assert "[masked]" in cli("search", "deploy").out
+    assert cli("search", KEY).out == ""
+    assert (index_file(home).stat().st_mode & 0o777, index_file(home).parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert not any(b"a1a1a1" in path.read_bytes() for path in index_file(home).parent.iterdir())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"not a database" * 999,
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:8192] + b"\xff" * (len(data) - 8192),
+        lambda data: data.replace(b"\x28\xb5\x2f\xfd", b"\x28\xb5\x2f\x00"),
+    ],
+)
+def test_a_damaged_index_is_built_again(cli, home, project, damage):
+    write_session("claude", home, project, RULE)
+    before = cli("search", "cents")
+    index_file(home).write_bytes(damage(index_file(home).read_bytes()))
+
+    assert cli("search", "cents") == before
+    assert cli("index").out.startswith("1 session,")
+
+
+def test_an_index_from_other_code_is_built_again(home, project, monkeypatch, masked_texts):
+    write_session("claude", home, project, RULE)
+    texts("cents")
+    monkeypatch.setattr(database, "_code_version", lambda: 7)
+
+    assert texts("cents") == texts("cents") == [RULE]
+    assert masked_texts == [RULE, RULE]
+
+
+def test_memory_gives_the_same_results_when_the_cache_is_off_or_unwritable(cli, home, project, monkeypatch):
+    monkeypatch.setattr(matching, "_WINDOW", 3)
+    for number, agent in enumerate(AGENTS):
+        write_session(agent, home, project, *["cents " + "and pence " * number] * 3, when=1e9 - number)
+        cached = cli("search", "cents", "pence", "--json").out
+    assert cli("index", "--delete").status == 0
+
+    monkeypatch.setenv("DAYPACK_CACHE", "off")
+    assert cli("search", "cents", "pence", "--json").out == cached
+    assert not (home / ".cache/daypack").exists()
+
+    monkeypatch.delenv("DAYPACK_CACHE")
+    (home / ".cache/daypack").write_text("A file is in the way.")
+    unwritable = cli("search", "cents", "pence", "--json")
+    assert unwritable.out == cached
+    assert "in memory" in unwritable.err
+
+
+def test_a_common_word_still_finds_old_words_of_the_user_and_ranks_with_a_rare_one(home, project, monkeypatch):
+    monkeypatch.setattr(matching, "_WINDOW", 5)
+    write_session("claude", home, project, "test", "tariff test", "Go", "tariff cart", *["Go", "test the rest"] * 9)
+
+    assert texts("test")[0] == "test"
+    assert texts("tariff test")[0] == "tariff test"
+    assert not Index(Project()).update().search("test").exact
+
+
+def test_concurrent_processes_agree(home, project):
+    for agent in AGENTS:
+        write_session(agent, home, project, RULE, "Noted.")
+    command = [sys.executable, "-m", "daypack", "search", "cents", "--json"]
+
+    running = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for _ in range(4)]
+
+    [output] = {process.communicate()[0] for process in running}
+    assert [json.loads(line)["text"] for line in output.splitlines()] == [RULE] * len(AGENTS)
+
+
+def test_workers_build_the_same_index(home, project, monkeypatch, masked_texts):
+    for agent in AGENTS:
+        write_session(agent, home, project, RULE, "Noted.")
+    monkeypatch.setattr(update, "_BYTES_FOR_WORKERS", 0)
+    progress = []
+
+    by_workers = Index(Project()).update(lambda done, total: progress.append(done / total)).search("cents")
+
+    assert (masked_texts, len(progress), progress[-1]) == ([], len(AGENTS), 1)
+    monkeypatch.setattr(update, "_BYTES_FOR_WORKERS", 2**40)
+    monkeypatch.setenv("DAYPACK_CACHE", "off")
+    assert by_workers == Index(Project()).update().search("cents")
+
+
+def test_a_hook_takes_what_is_quick_and_leaves_the_rest_to_the_background(home, project, monkeypatch):
+    write_session("claude", home, project, "cents " * 2000, when=1)
+    write_session("claude", home, project, RULE, when=2)
+    monkeypatch.setattr(update, "_BYTES_A_SECOND", 10_000)
+
+    index = Index(Project()).update(wait=False)
+
+    assert (index.complete, [hit.text for hit in index.search("cents").hits]) == (False, [RULE])
+    deadline = time.monotonic() + 60
+    while len(index.sessions()) < 2 and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(index.sessions()) == 2
+
+
+def test_a_hook_does_not_wait_for_another_process(home, project, monkeypatch):
+    write_session("claude", home, project, RULE)
+    monkeypatch.setattr(index_package, "_HOOK_SECONDS", 0.02)
+
+    with Index(Project()).file.lock(0):
+        assert Index(Project()).update(wait=False).search("cents").hits[0].text == RULE
