@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from daypack.http_schema import (
     IN_WORDS,
     JSON_LINES,
     MAX_REQUEST_BYTES,
     SESSION_ID,
+    Compacted,
     Packed,
     Problem,
     Session,
@@ -30,6 +31,7 @@ from daypack_selectors.search.paging import DEFAULT_HITS, Page
 __all__ = ["Client", "Pushed"]
 
 DEFAULT_URL = "http://127.0.0.1:8765"
+_JSON = {"Content-Type": "application/json"}
 _NO_SOCKS = "A proxy variable names a SOCKS proxy, which needs the package socksio. Install it, or unset the variable."
 _BAD_PROXY = "The environment's proxy or certificate settings (such as HTTPS_PROXY or SSL_CERT_FILE) cannot be used."
 
@@ -93,8 +95,19 @@ class Client:
         request |= ({"whole": whole} if whole else {}) | ({"tools": tools} if tools != "both" else {})
         body = json.dumps({**request, "history": {"session_id": session_id}})
         key = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
-        headers = {"Content-Type": "application/json", **key}
+        headers = _JSON | key
         return self._ask(Packed, "POST", "/v1/envelopes", content=body, headers=headers)
+
+    def compact(
+        self, messages: list[Any], budget: int, *, target: int | None = None, task: str | None = None, mask: bool = True
+    ) -> Compacted:
+        """As `daypack.compact`, for messages that are plain JSON values."""
+        request = {"messages": messages, "budget_bytes": budget, "target_bytes": target, "task": task, "mask": mask}
+        try:
+            body = json.dumps(request)
+        except (TypeError, ValueError, RecursionError):
+            raise Refusal("invalid_request", "The messages must be plain JSON values: dicts, lists and text.") from None
+        return self._ask(Compacted, "POST", "/v1/compactions", content=body, headers=_JSON)
 
     def push(self, session_id: str, transcript: bytes, *, replace: bool = False) -> Pushed:
         """Make the stored session equal `transcript`. If it has only grown, only the new part is sent.
@@ -180,8 +193,9 @@ class Client:
 
     def _parse(self, record: type[Record], response: httpx.Response) -> Record:
         try:
-            return record.model_validate_json(response.content)
-        except ValidationError:
+            # Not pydantic's parser, which refuses the lone surrogates that a caller's own messages may hold.
+            return record.model_validate(json.loads(response.content))
+        except (ValueError, RecursionError):
             raise self._unreachable(f"answered {response.status_code}, and not as Daypack does.") from None
 
     def _unreachable(self, what: str) -> Refusal:

@@ -1,7 +1,7 @@
 """What the store, the service and its client share: records, and the limits on them."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -100,6 +100,16 @@ class StoredReceipt(Receipt, _Record, frozen=True):
 
 class Packed(_Record, frozen=True):
     envelope: str
+    receipt: StoredReceipt
+
+
+class Compacted(_Record, frozen=True):
+    messages: list[Any]
+    """In the format of those that were sent."""
+    size_bytes: int
+    """Of `messages`, as compact JSON in UTF-8."""
+    envelope: str
+    """As it stands in `messages`. Empty: the list fitted, and is unchanged."""
     receipt: StoredReceipt
 
 

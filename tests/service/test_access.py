@@ -17,6 +17,7 @@ def reads(api, session_id, headers):
         ask(api, session_id, headers),
         api.get(f"{path}/search", params={"query": "cents"}, headers=headers),
         api.get(f"{path}/occurrences", params={"ref": "1"}, headers=headers),
+        api.get(f"{path}/history", headers=headers),
     ]
 
 

@@ -3,11 +3,12 @@
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
 
-from daypack import load, pack
+from daypack import compact, load, pack
 from daypack.client import Client
 from tests.outside.support import raw_server
 from tests.postgres import free_port
@@ -96,3 +97,35 @@ def test_the_command_uploads_linked_files_and_sessions_in_a_database(client, hom
     for source in (max(thread.iterdir()), in_database[:-3]):
         session_id = daypack("push", source).stdout.decode().strip()
         assert client.envelope(session_id, arm="full").envelope == pack(load(source), arm="full").envelope
+
+
+def test_what_was_pushed_is_pulled_and_packs_the_same(client, tmp_path):
+    assert daypack("push", DEMO, "--id", "sent").returncode == 0
+    saved = daypack("pull", "sent", "-o", file := tmp_path / "from a colleague.jsonl")
+    assert f"daypack resume '{file}'" in saved.stderr.decode() and file.stat().st_mode & 0o077 == 0
+    assert daypack("pull", "sent").stdout == file.read_bytes() == client.pull("sent")
+    assert daypack("pack", file).stdout == daypack("pack", DEMO).stdout != b""
+    for arguments in (["absent", "-o", file], ["sent", "-o", tmp_path], ["../tokens"]):
+        failed = daypack("pull", *arguments)
+        assert failed.returncode == 1 and failed.stdout == b"" and b"Traceback" not in failed.stderr
+    assert file.read_bytes() == client.pull("sent")
+
+
+def test_the_client_compacts_and_passes_the_envelopes_options(client):
+    messages = [json.loads(line) for line in lines(*[f"Step {number} \ud83d." for number in range(99)]).splitlines()]
+    assert client.compact(messages, 2000).messages == compact(messages, budget=2000).messages != messages
+    assert refusal_of(client.compact, [object()], 2000).reason == "invalid_request"
+    client.put("options", DEMO.read_bytes())
+    envelope = client.envelope("options", whole=True, tools="none").envelope
+    assert envelope and "excerpt:" not in envelope and "For more" not in envelope
+
+
+def test_a_proxy_setting_that_cannot_be_used_is_named(monkeypatch, url):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    for proxy, named in ((f"socks5://127.0.0.1:{free_port()}", "SOCKS"), ("ftp://127.0.0.1", "proxy")):
+        monkeypatch.setenv("ALL_PROXY", proxy)
+        with Client(url, ADMIN_TOKEN) as direct, monkeypatch.context() as patch:
+            direct.sessions()
+            patch.setattr("daypack.client.is_loopback", lambda _: False)
+            patch.setenv("no_proxy", "")
+            assert named in refusal_of(Client, url).detail

@@ -75,7 +75,13 @@ def in_progress(api):
 
 def test_a_body_is_not_waited_for_without_the_grant(served):
     nobody, elsewhere = issue(served), issue(served, "write", prefix="mine-")
-    routes = ("POST /v1/envelopes", "POST /v1/tokens", "PUT /v1/sessions/s", "PATCH /v1/sessions/s?offset=0")
+    routes = (
+        "POST /v1/envelopes",
+        "POST /v1/compactions",
+        "POST /v1/tokens",
+        "PUT /v1/sessions/s",
+        "PATCH /v1/sessions/s?offset=0",
+    )
     for request in routes:
         for token, status in ((nobody, 403), (elsewhere, 403), (bearer("unknown"), 401)):
             with begin(served, request, token) as connection:

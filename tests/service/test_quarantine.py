@@ -2,6 +2,8 @@
 
 import pytest
 
+from daypack_selectors.envelope import Layout, Pointer
+from daypack_selectors.occurrence import Occurrence
 from tests.service.support import PRIVATE, RULE, TRANSCRIPT, append, ask, issue, lines, ok, refusal, store
 
 KEY = {"Idempotency-Key": "k"}
@@ -77,3 +79,17 @@ def test_a_mistyped_quarantine_is_refused(api):
     assert refusal(api.put("/v1/quarantines/s", params={"ref": "33"})) == (404, "unknown_ref")
     assert refusal(api.put("/v1/quarantines/s", params={"ref": ""})) == (422, "invalid_request")
     assert refusal(api.delete("/v1/quarantines/s")) == (404, "not_found")
+
+
+def test_an_occurrence_does_not_leave_as_an_excerpt_that_a_later_envelope_quotes(api):
+    entries = [Occurrence("1", "user", RULE), Pointer("3", "user", 900, excerpts=(PRIVATE,))]
+    quoting = lines(Layout.of((), 8192).render(entries) + "Go on.", "Going on.")
+    original = lines(RULE, "Yes.", f"Some news. {PRIVATE} Keep it quiet.", "Noted.")
+    store(api, "unmarked", quoting)
+    assert b"Zebracorp" in api.get("/v1/sessions/unmarked/history").content
+    store(api, "s", original)
+    ok(api.put("/v1/quarantines/s", params={"ref": "3"}))
+    for transcript in (original + quoting, quoting):
+        store(api, "s", transcript)
+        answers = [ask(api, task="Zebracorp"), ask(api, arm="full"), api.get("/v1/sessions/s/history")]
+        assert all(RULE in answer.text and "closes on Friday" not in answer.text for answer in answers)

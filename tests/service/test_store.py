@@ -46,6 +46,7 @@ def test_a_version_1_database_opens_with_all_that_it_held(start, database_url):
     assert ok(api.get(f"/v1/receipts/{'3' * 32}", headers=reader))["ledger"][0]["usage"]["input_tokens"] == 420
     [row] = ok(api.get("/v1/usage", params={"until": "2020-01-31"}))["usage"]
     assert (row["arm"], row["model"], row["input_tokens"], row["output_tokens"]) == ("jev", "jev-1.13.0", 420, None)
+    assert (row["cached_tokens"], row["reasoning_tokens"]) == (None, None)
     ok(append(api, ok(api.get("/v1/sessions/shop-1"))["size_bytes"], lines("More."), "shop-1"))
 
 

@@ -17,7 +17,7 @@ from daypack.api.call import Service
 from daypack.api.capacity import ADMIN_REQUESTS
 from daypack.api.guard import RequestGuard
 from daypack.api.problems import PROBLEM_JSON, BadHttp
-from daypack.api.routes import admin, envelopes, operations, receipts, sessions
+from daypack.api.routes import admin, compactions, envelopes, operations, receipts, sessions
 from daypack.http_schema import IN_WORDS, Problem
 from daypack_selectors.refusal import Refusal
 
@@ -49,7 +49,7 @@ def create_app(service: Service, *, on_loopback: bool) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0},
         exception_handlers={HTTPException: _refuse_route, RequestValidationError: _refuse_input},
     )
-    for routes in (envelopes, sessions, receipts, admin, operations):
+    for routes in (envelopes, compactions, sessions, receipts, admin, operations):
         app.include_router(routes.router)
     app.add_middleware(RequestGuard, service=service, on_loopback=on_loopback)
     describe_routes = app.openapi

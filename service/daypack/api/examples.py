@@ -21,6 +21,14 @@ ENVELOPES = {
         value={"task": _TASK, "arm": "recent", "budget_bytes": 2048, "history": {"transcript": TRANSCRIPT}},
     ),
 }
+_STEPS = [
+    {"role": role, "content": f"{text} the report for week {week} of the year, with its totals in cents."}
+    for week in range(1, 10)
+    for role, text in (("user", "Write"), ("assistant", "I wrote"))
+]
+COMPACTIONS = {
+    "messages": Example(summary="A list over its budget", value={"messages": MESSAGES + _STEPS, "budget_bytes": 1500})
+}
 GRANT = {"name": "shop harness", "access": ["read", "write"], "prefix": "shop-"}
 
 

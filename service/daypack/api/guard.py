@@ -48,7 +48,8 @@ class RequestGuard:
                 if not status:
                     response = await _refuse(request, call, refusal)
                     await response(scope, receive, send_noting)
-        return self._report(request, call, status, time.perf_counter() - started, refusal and cause_of(refusal))
+        cause = cause_of(refusal) if refusal else None
+        return self._report(request, call, status, time.perf_counter() - started, cause)
 
     async def _attempt(self, request: Request, call: Call, send: Send, held: ExitStack) -> Refusal | None:
         try:
