@@ -21,7 +21,8 @@ HEADS = {
         0.1,
         {
             "projects": {"standing": (1, 1), "instruction": (1, 1), "plain": (0, 0.15)},
-            "cases": {"instruction": (1, 1), "plain": (0, 0.15)},
+            "cases": {"standing": (1, 1), "instruction": (1, 1), "plain": (0, 0.15)},
+"chat": {"standing": (1, 1), "plain": (0, 2)},
             "written": {"standing": (1, 3), "instruction": (1, 2), "plain": (0, 2)},
         },
     ),
@@ -29,7 +30,8 @@ HEADS = {
         0.5,
         {
             "projects": {"standing": (1, 2), "instruction": (0, 1), "plain": (0, 1)},
-            "cases": {"instruction": (0.7, 1), "plain": (0, 0.3)},
+            "cases": {"standing": (1, 2), "instruction": (0.3, 1), "plain": (0, 1)},
+"chat": {"standing": (1, 2), "instruction": (0, 2), "plain": (0, 2)},
             "written": {"standing": (1, 1), "instruction": (0.5, 0.5), "retraction": (0, 0.3), "plain": (0, 0.5)},
         },
     ),
@@ -38,6 +40,7 @@ HEADS = {
         {
             "projects": {"retraction": (1, 1), "standing": (0, 0.2), "plain": (0, 0.2)},
             "cases": {"plain": (0, 0.2)},
+"chat": {"standing": (0, 1), "plain": (0, 1)},
             "written": {"retraction": (1, 2), "standing": (0, 1), "instruction": (0, 1), "plain": (0, 1)},
         },
     ),

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import tomllib
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,10 +69,13 @@ def _projects(benchmark: Path) -> Iterator[Example]:
 
 def _cases(benchmark: Path) -> Iterator[Example]:
     cases = json_lines(benchmark / "cases.jsonl")
+    standing = Path(__file__).with_name("standing_checksums.txt").read_text().split()
     for file in sorted({case["file"] for case in cases}):
         needs = [need for case in cases if case["file"] == file for need in case["needs"] if need["kind"] == "rule"]
         quotes = {"instruction": [quote for need in needs for quote in need["any_of"]]}
-        yield from _recorded([benchmark / file], quotes, owners(benchmark)[Path(file).stem], "cases")
+        for example in _recorded([benchmark / file], quotes, owners(benchmark)[Path(file).stem], "cases"):
+            listed = f"{zlib.crc32(example.text.encode()):08x}" in standing
+            yield example._replace(label="standing") if listed else example
 
 
 def _recorded(files: list[Path], quotes: dict[str, list[dict[str, Any]]], owner: str, source: str) -> Iterator[Example]:
@@ -83,11 +87,11 @@ def _recorded(files: list[Path], quotes: dict[str, list[dict[str, Any]]], owner:
 
 def _written() -> Iterator[Example]:
     chance = random.Random(0)
-    for language in tomllib.loads(Path(__file__).with_name("written_sentences.toml").read_text("utf-8")).values():
+    for section, language in tomllib.loads(Path(__file__).with_name("written_sentences.toml").read_text("utf-8")).items():
         lists = {name: [entry.strip() for entry in entries.split("|")] for name, entries in language.items()}
         fillers = {"{}": lists.pop("actions"), "[]": lists.pop("things")}
         for label, frames in lists.items():
-            for frame in frames * FILLINGS:
+            for frame in [*frames, *[frame for frame in frames if section != "chat"] * (FILLINGS - 1)]:
                 parts = re.split(r"(\{\}|\[\])", frame)
                 text = "".join(chance.choice(fillers[part]) if part in fillers else part for part in parts)
-                yield Example(text, label, "", "written")
+                yield Example(text, label, "", "chat" if section == "chat" else "written")
