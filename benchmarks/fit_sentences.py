@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +28,12 @@ HEADS = {
         },
     ),
     "standing": (
-        0.5,
+        0.33,
         {
-            "projects": {"standing": (1, 2), "instruction": (0, 1), "plain": (0, 1)},
-            "cases": {"standing": (1, 2), "instruction": (0.3, 1), "plain": (0, 1)},
-"chat": {"standing": (1, 2), "instruction": (0, 2), "plain": (0, 2)},
-            "written": {"standing": (1, 1), "instruction": (0.5, 0.5), "retraction": (0, 0.3), "plain": (0, 0.5)},
+            "projects": {"standing": (1, 2), "instruction": (0.4, 2), "plain": (0, 1)},
+            "cases": {"standing": (1, 4), "instruction": (0.3, 2), "plain": (0, 2)},
+            "chat": {"standing": (1, 3), "plain": (0, 3)},
+            "written": {"standing": (1, 0.5), "instruction": (0.5, 0.2), "retraction": (0, 0.1), "plain": (0, 0.3)},
         },
     ),
     "retraction": (
@@ -50,13 +51,18 @@ STEPS = 300
 
 def fitted(labelled: Sequence[Example]) -> bytes:
     """The contents of a weights file."""
-    slots = [sorted(slots_of(example.text)) for example in labelled]
+    slots = [_slots(example.text) for example in labelled]
     heads = []
     for name in model.Judgement._fields:
         penalty, table = HEADS[name]
         targets, counts = np.array([table[example.source].get(example.label, (0, 0)) for example in labelled]).T
         heads.append(_regression(slots, targets, counts, penalty))
     return zlib.compress(np.round(np.concatenate(heads) / model.STEP).astype("<i2").tobytes(), 9)
+
+
+@cache
+def _slots(text: str) -> list[int]:
+    return sorted(slots_of(text))
 
 
 def _regression(slots: list[list[int]], targets: Numbers, counts: Numbers, penalty: float) -> Numbers:

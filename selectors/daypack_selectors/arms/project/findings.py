@@ -1,0 +1,152 @@
+"""Finds the rules among a project's statements: scores them, merges restatements and drops what was withdrawn."""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from daypack_selectors.arms.project.similarity import Similarity
+from daypack_selectors.arms.project.statements import Statement, rule_id
+from daypack_selectors.search.terms import terms
+from daypack_selectors.sentences.candidates import log_odds, probability, shipped_rule_weights
+
+WEIGHED = 700
+"""How many of the most promising wordings are scored in full."""
+RELATED, RESTATED = 0.2, 0.55
+"""Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
+_ECHO = 0.35
+_ON_ITS_SUBJECT = 0.25
+_HEADER_BYTES = 22
+_NEGATION = re.compile(r"\b(?:never|not|no|stop|avoid|don['’]?t(?! forget)|\w+n['’]t(?! forget))\b", re.IGNORECASE)
+
+
+class Finding(NamedTuple):
+    statement: Statement
+    """The best wording, as it was last said."""
+    probability: float
+    said: list[Statement]
+    """Every time that it was said, in any wording, oldest first."""
+
+    @property
+    def id(self) -> str:
+        return rule_id(self.statement.text)
+
+
+class Repetition(NamedTuple):
+    """What the rest of the project adds to a statement's own odds."""
+
+    odds: float
+    neighbours: float
+    """How much more like a rule its restatements are worded."""
+    closest: float
+    """Its similarity to the most similar statement of another session."""
+    recurring: float
+    """The mean of that for three sessions."""
+    said_before: float
+    said_again: float
+
+
+class Findings:
+    """A wording is the statements that have the same terms, and is named by its place, the most promising first."""
+
+    def __init__(self, statements: Sequence[Statement], settled: Sequence[str] = ()) -> None:
+        """`statements` are oldest first. `settled` texts are pinned or dismissed, so are not to be suggested."""
+        self._statements = statements
+        groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+        for moment, statement in enumerate(statements):
+            groups[statement.retracts, _forbids(statement), *statement.terms].append(moment)
+        self._moments = sorted(groups.values(), key=lambda group: -max(statements[m].odds for m in group))
+        self._best = [max((statements[m] for m in reversed(group)), key=lambda s: s.odds) for group in self._moments]
+        self._sessions = [{statements[moment].session for moment in group} for group in self._moments]
+        self._settled = {text: len(self._best) + number for number, text in enumerate(dict.fromkeys(settled))}
+        self._similarity = Similarity([s.terms for s in self._best] + [sorted({*terms(t)}) for t in self._settled])
+        self._withdrawn = set(self._taken_back())
+
+    def withdrawn(self) -> list[Statement]:
+        return [self._statements[moment] for place in sorted(self._withdrawn) for moment in self._moments[place]]
+
+    def said(self, settled: str) -> list[Statement]:
+        return self._said([p for p, closeness in self._near(self._settled[settled]) if closeness >= RESTATED])
+
+    def repetitions(self) -> dict[int, tuple[Statement, Repetition]]:
+        weighed = (place for place in range(min(WEIGHED, len(self._best))) if self._best[place].terms)
+        return {place: (self._best[place], self._repetition(place)) for place in weighed}
+
+    def best(self, limit: int, least: float = 0, half_life: float | None = None) -> list[Finding]:
+        """By probability, less for length and for resembling a better one. `least` is the lowest probability."""
+        weights = shipped_rule_weights()["project"]
+        chances = {place: probability(log_odds(weights, seen)) for place, (_, seen) in self.repetitions().items()}
+        worth = {
+            place: chance / (len(self._best[place].text.encode()) + _HEADER_BYTES) ** 0.5
+            for place, chance in chances.items()
+            if chance >= least
+        }
+        gone = self._withdrawn | {p for s in self._settled.values() for p, near in self._near(s) if near >= RESTATED}
+        waiting = sorted((-value, place) for place, value in worth.items())
+        found: list[Finding] = []
+        while waiting and len(found) < limit:
+            value, place = heapq.heappop(waiting)
+            if place in gone:
+                continue
+            if worth[place] < -value:
+                heapq.heappush(waiting, (-worth[place], place))
+                continue
+            near = {other: closeness for other, closeness in self._near(place) if other not in gone}
+            same = [other for other, closeness in near.items() if closeness >= RESTATED]
+            gone.update(same)
+            for other in near.keys() & worth.keys():
+                worth[other] *= min(1, max(0, RESTATED + 0.05 - near[other]) / (RESTATED + 0.05 - RELATED))
+            found.append(Finding(self._best[place], chances[place], self._said(same)))
+        return found
+
+    def _near(self, place: int) -> list[tuple[int, float]]:
+        return [pair for pair in self._similarity.near(place).items() if pair[0] < len(self._best)]
+
+    def _said(self, places: Sequence[int]) -> list[Statement]:
+        statements = (self._statements[m] for m in sorted(m for place in places for m in self._moments[place]))
+        return list({(s.session, s.ref): s for s in statements}.values())
+
+    def _repetition(self, place: int) -> Repetition:
+        own, near = self._best[place], sorted(self._near(place), key=lambda pair: -pair[1])
+        sessions: dict[str, float] = {own.session: 0}
+        for other, closeness in near:
+            if len(sessions) > 3:
+                break
+            sessions = dict.fromkeys(self._sessions[other], closeness) | sessions
+        closest = sorted(sessions.values(), reverse=True)[:3]
+        shares = [(closeness**2, self._best[other].wording) for other, closeness in near]
+        echoes = [self._moments[p] for p, closeness in near if closeness > _ECHO and self._sessions[p] != {own.session}]
+        return Repetition(
+            odds=own.odds,
+            neighbours=sum(share * wording for share, wording in shares) / sum(s for s, _ in shares) - own.wording,
+            closest=closest[0],
+            recurring=sum(closest) / 3,
+            said_before=any(moments[0] < self._moments[place][0] for moments in echoes),
+            said_again=any(moments[-1] > self._moments[place][0] for moments in echoes),
+        )
+
+    def _taken_back(self) -> Iterator[int]:
+        """Wordings that were last said before a retraction on their subject, or before their opposite."""
+        for place, later in enumerate(self._best[:WEIGHED]):
+            if later.wording > 0 and not later.retracts:
+                earlier = self._earlier(place)
+                yield from (p for p, near in earlier if near >= 0.7 and _forbids(self._best[p]) != _forbids(later))
+        for place, later in enumerate(self._best):
+            if later.retracts:
+                subjects = [other for other, closeness in self._earlier(place) if closeness >= _ON_ITS_SUBJECT]
+                yield from subjects or self._just_before(place)
+
+    def _earlier(self, place: int) -> list[tuple[int, float]]:
+        return [(p, near) for p, near in self._near(place) if self._moments[p][-1] < self._moments[place][-1]]
+
+    def _just_before(self, place: int) -> list[int]:
+        """ "Scratch that" names no subject."""
+        moment = self._moments[place][-1]
+        retraction, before = self._statements[moment], self._statements[max(0, moment - 1)]
+        follows = before.session == retraction.session and retraction.position - before.position <= 4
+        return [p for p, moments in enumerate(self._moments) if moments[-1] == moment - 1] if follows else []
+
+
+def _forbids(statement: Statement) -> bool:
+    return _NEGATION.search(statement.text) is not None

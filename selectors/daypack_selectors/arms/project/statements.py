@@ -1,0 +1,62 @@
+"""What the user typed across a project's sessions, a passage at a time."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from daypack_selectors.history import History
+from daypack_selectors.masking import outgoing
+from daypack_selectors.sentences.candidates import scored, typed_text
+
+POOL = 2000
+"""How many statements are compared with each other."""
+
+
+class Statement(NamedTuple):
+    text: str
+    """Verbatim, and masked."""
+    session: str
+    ref: str
+    position: int
+    """Of its message, in whatever `ref` is a ref of."""
+    time: datetime | None
+    odds: float
+    """The log-odds that it is a rule, by its message alone."""
+    wording: float
+    """The same by its wording alone."""
+    retracts: bool
+    terms: list[str]
+
+
+def rule_id(text: str) -> str:
+    """The same wherever and whenever the words are said or pinned."""
+    words = " ".join(text.casefold().split()).rstrip(".!")
+    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8]
+
+
+def statements_in(history: History) -> list[Statement]:
+    """The most promising, oldest first."""
+    ranked = []
+    for position in history.positions("user"):
+        occurrence, origin = history.occurrences[position], history.origin(position)
+        if occurrence.ref not in history.pinned:
+            session = session_of(history, position)
+            ranked += [
+                (priority, len(ranked) + number, Statement(text, session, occurrence.ref, position, origin.time, *rest))
+                for number, (text, priority, rest) in enumerate(scored(outgoing(typed_text(occurrence)).text))
+            ]
+    best = sorted(ranked, reverse=True)[:POOL]
+    return in_order(statement for _, _, statement in sorted(best, key=lambda entry: entry[1]))
+
+
+def in_order(statements: Iterable[Statement]) -> list[Statement]:
+    """By time where all have one, and once each though a fork copies its parent's messages."""
+    unique = list({(s.text, s.time or (s.session, s.ref)): s for s in statements}.values())
+    return sorted(unique, key=lambda s: s.time.timestamp() if s.time else 0) if all(s.time for s in unique) else unique
+
+
+def session_of(history: History, position: int) -> str:
+    """The label that joined sessions give their refs. It is empty for a lone session."""
+    label, colon, _ = history.occurrences[position].ref.partition(":")
+    return label if colon else ""
