@@ -23,7 +23,7 @@ HEADS = {
         {
             "projects": {"standing": (1, 1), "instruction": (1, 1), "plain": (0, 0.15)},
             "cases": {"standing": (1, 1), "instruction": (1, 1), "plain": (0, 0.15)},
-"chat": {"standing": (1, 1), "plain": (0, 2)},
+            "chat": {"standing": (1, 1), "plain": (0, 2)},
             "written": {"standing": (1, 3), "instruction": (1, 2), "plain": (0, 2)},
         },
     ),
@@ -41,7 +41,7 @@ HEADS = {
         {
             "projects": {"retraction": (1, 1), "standing": (0, 0.2), "plain": (0, 0.2)},
             "cases": {"plain": (0, 0.2)},
-"chat": {"standing": (0, 1), "plain": (0, 1)},
+            "chat": {"standing": (0, 1), "plain": (0, 1)},
             "written": {"retraction": (1, 2), "standing": (0, 1), "instruction": (0, 1), "plain": (0, 1)},
         },
     ),

@@ -87,7 +87,9 @@ def _recorded(files: list[Path], quotes: dict[str, list[dict[str, Any]]], owner:
 
 def _written() -> Iterator[Example]:
     chance = random.Random(0)
-    for section, language in tomllib.loads(Path(__file__).with_name("written_sentences.toml").read_text("utf-8")).items():
+    for section, language in tomllib.loads(
+        Path(__file__).with_name("written_sentences.toml").read_text("utf-8")
+    ).items():
         lists = {name: [entry.strip() for entry in entries.split("|")] for name, entries in language.items()}
         fillers = {"{}": lists.pop("actions"), "[]": lists.pop("things")}
         for label, frames in lists.items():

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from daypack_selectors.arms.project.similarity import Similarity
-from daypack_selectors.arms.project.statements import Statement, rule_id
+from daypack_selectors.arms.project.statements import Statement
 from daypack_selectors.search.terms import terms
 from daypack_selectors.sentences.candidates import log_odds, probability, shipped_rule_weights
+from daypack_selectors.sentences.identity import rule_id
 
 WEIGHED = 700
 """How many of the most promising wordings are scored in full."""
@@ -141,10 +142,11 @@ class Findings:
         return [(p, near) for p, near in self._near(place) if self._moments[p][-1] < self._moments[place][-1]]
 
     def _just_before(self, place: int) -> list[int]:
-        """ "Scratch that" names no subject."""
+        """What a retraction without a subject, such as "Scratch that", refers to."""
         moment = self._moments[place][-1]
         retraction, before = self._statements[moment], self._statements[max(0, moment - 1)]
         follows = before.session == retraction.session and retraction.position - before.position <= 4
+        follows &= len(retraction.terms) <= 2
         return [p for p, moments in enumerate(self._moments) if moments[-1] == moment - 1] if follows else []
 
 

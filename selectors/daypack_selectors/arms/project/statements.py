@@ -1,6 +1,5 @@
 """What the user typed across a project's sessions, a passage at a time."""
 
-import hashlib
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
@@ -27,12 +26,6 @@ class Statement(NamedTuple):
     """The same by its wording alone."""
     retracts: bool
     terms: list[str]
-
-
-def rule_id(text: str) -> str:
-    """The same wherever and whenever the words are said or pinned."""
-    words = " ".join(text.casefold().split()).rstrip(".!")
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8]
 
 
 def statements_in(history: History) -> list[Statement]:
