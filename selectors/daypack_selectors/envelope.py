@@ -38,7 +38,8 @@ _MORE: dict[Tools, str] = {
 _MARKER = (
     rf"(?P<ref>\S+) (?P<kind>{'|'.join(get_args(Kind))})(?:(?P<failed> failed)| not shown: (?P<size>\d{{1,12}}) bytes"
     rf"(?P<call_failed>; failed)?(?:; (?P<about>{'|'.join(get_args(About))}))?(?:; (?P<date>\d{{4}}-\d\d-\d\d))?"
-    r"(?:; nor the next (?P<gap>\d{1,12}))?(?P<quoted>; excerpt:)?)?"
+    r"(?:; nor the next (?P<gap>\d{1,12}))?(?P<quoted>; excerpt:)?"
+    r"|(?P<said> excerpt, once said)(?: (?P<said_on>\d{4}-\d\d-\d\d))?:)?"
 )
 
 
@@ -55,6 +56,8 @@ class Pointer(NamedTuple):
     gap: int = 0
     """How many occurrences right after it are left out too."""
     excerpts: tuple[str, ...] = ()
+    said: bool = False
+    """It has the short marker for words from long ago, which gives only their date."""
 
 
 class Envelope(NamedTuple):
@@ -96,12 +99,12 @@ class Layout(NamedTuple):
     def pointer_bytes(self, pointer: Pointer) -> int:
         return len(_entry("~" * (self.width + 1), pointer).encode())
 
-    def render(self, entries: Sequence[Occurrence | Pointer], stopped: str = "") -> str:
-        """`stopped` joins the notice, which must stay one line: the first release's parser skips just one."""
+    def render(self, entries: Sequence[Occurrence | Pointer], remarks: str = "") -> str:
+        """`remarks` join the notice, which must stay one line: the first release's parser skips just one."""
         texts = (entry.text if isinstance(entry, Occurrence) else "\n".join(entry.excerpts) for entry in entries)
-        boundary = self._free_boundary("\n".join(filter(None, (stopped, *texts))))
+        boundary = self._free_boundary("\n".join(filter(None, (remarks, *texts))))
         named = f" session {' '.join(self.session_ids)}" if self.session_ids else ""
-        notice = (self.notice or _NOTICE).replace("{boundary}", boundary) + _PINS * self.pins + stopped
+        notice = (self.notice or _NOTICE).replace("{boundary}", boundary) + _PINS * self.pins + remarks
         notice += "" if self.notice else _MORE[self.tools]
         body = f"[daypack v1 {boundary}{named}]\n{notice}\n" + "".join(_entry(boundary, entry) for entry in entries)
         return f"{body}{boundary} end {checksum(body)}\n"
@@ -121,6 +124,8 @@ def read_entry(block: str) -> Occurrence | Pointer | None:
     if marker is None:
         return None
     ref, kind = marker["ref"], cast(Kind, marker["kind"])
+    if marker["said"]:
+        return Pointer(ref, kind, 0, date=marker["said_on"], excerpts=tuple(text.split(ELISION)), said=True)
     if marker["size"] is None:
         return Occurrence(ref, kind, text, failed=bool(marker["failed"]))
     return Pointer(
@@ -142,6 +147,9 @@ def checksum(text: str) -> str:
 def _entry(boundary: str, entry: Occurrence | Pointer) -> str:
     if isinstance(entry, Occurrence):
         return f"{boundary} {_label(entry)}\n{entry.text}\n"
+    if entry.said:
+        date = f" {entry.date}" if entry.date else ""
+        return f"{boundary} {entry.ref} {entry.kind} excerpt, once said{date}:\n{ELISION.join(entry.excerpts)}\n"
     parts = (
         f"{boundary} {entry.ref} {entry.kind} not shown: {entry.size} bytes",
         "failed" * entry.failed,

@@ -23,8 +23,8 @@ class Fit:
     pointers: dict[int, Pointer] = field(default_factory=dict)
     omitted: dict[int, Omission] = field(default_factory=dict)
     """Every position that was not taken."""
-    stopped: str = ""
-    """The notice's sentence on when and where the session stopped."""
+    remarks: str = ""
+    """What joins the notice: the arm's remark, and when and where the session stopped."""
 
 
 def fit(history: History, ranking: Ranking, room: Room) -> Fit:
@@ -58,9 +58,13 @@ class _Fitter:
         self.result = Fit(taken=set(room.pins))
         self.barred = _barred(history, ranking)
         self._left = room.bytes - ranking.gaps * GAP_BYTES
-        if ranking.stopped and len((stopped := room.stopped(ranking.stopped)).encode()) <= self._left:
-            self.result.stopped = stopped
-            self._left -= len(stopped.encode())
+        for sentence in (
+            ranking.remark and f" {ranking.remark.strip()}",
+            ranking.stopped and room.stopped(ranking.stopped),
+        ):
+            if sentence and len(sentence.encode()) <= self._left:
+                self.result.remarks += sentence
+                self._left -= len(sentence.encode())
         own_limit = self._count if ranking.max_items is None else ranking.max_items + len(room.pins)
         self._max_items = min(own_limit, room.max_items or self._count)
         self._requires = {c.position: c.requires for c in ranking.candidates if c.requires}

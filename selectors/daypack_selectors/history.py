@@ -54,6 +54,8 @@ class History:
     """Refs, of the form `pin-ID`, of the user's pinned rules. They are delivered first, whatever the arm."""
     partial: Mapping[str, int] = field(default_factory=dict)
     """The refs whose text is only what an earlier envelope quoted, each with its whole size. They stay excerpts."""
+    predecessors: tuple[str, ...] = ()
+    """Ids of sessions that this one carries on without an envelope, such as the one in which its plan was made."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _memos: dict[object, dict[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 

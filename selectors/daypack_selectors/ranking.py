@@ -41,6 +41,8 @@ class Ranking:
     """Exempt from the budget, and reasoning is delivered too."""
     verdict: Literal["no_history", "insufficient"] | None = None
     """A selector's reason for wanting nothing."""
+    remark: str = ""
+    """A fixed sentence for the notice. Never history text."""
     stopped: Origin | None = None
     """When and where the session stopped, for the notice."""
     gaps: int = 0

@@ -21,6 +21,8 @@ class Citation(NamedTuple):
     """Parts of its text, in order. One that masking has cut into is dropped, unless cut from `Room.outgoing`."""
     about: About | None = None
     dated: bool = False
+    said: bool = False
+    """Use the short marker for words from long ago. It is dated."""
 
 
 class Room:
@@ -67,16 +69,19 @@ class Room:
 
     def pointer(self, position: int, citation: Citation) -> Pointer:
         ref, kind = self._occurrences[position][:2]
-        time = self._history.origin(position).time if citation.dated else None
-        excerpts = () if self.whole else (self._excerpt(position, text) for text in citation.excerpts)
+        time = self._history.origin(position).time if citation.dated or citation.said else None
+        date = time.date().isoformat() if time else None
+        excerpts = () if self.whole else tuple(filter(None, (self._excerpt(position, t) for t in citation.excerpts)))
+        if citation.said and excerpts:
+            return Pointer(ref, kind, 0, date=date, excerpts=excerpts, said=True)
         return Pointer(
             ref,
             kind,
             self._history.size(position),
             failed=self._is_failed_call(position),
             about=citation.about,
-            date=time.date().isoformat() if time else None,
-            excerpts=tuple(filter(None, excerpts)),
+            date=date,
+            excerpts=excerpts,
         )
 
     def stopped(self, origin: Origin) -> str:

@@ -102,7 +102,7 @@ def written(attempt: Attempt, ranking: Ranking, fitted: Fit, room: Room) -> Sele
         attempt,
         ranking,
         fitted,
-        envelope=room.layout._replace(width=width).render(entries, fitted.stopped) if is_written else "",
+        envelope=room.layout._replace(width=width).render(entries, fitted.remarks) if is_written else "",
         outcome="selected" if is_written else ranking.verdict or "empty",
         selected=[occurrence.ref for occurrence in delivered.values()],
         pointed_to=[pointer.ref for pointer in pointers.values()],

@@ -116,3 +116,10 @@ def test_a_callers_notice_replaces_the_usual_one_and_is_counted():
 
 def test_a_session_id_shaped_like_a_credential_is_not_named():
     assert KEY not in pack(replace(HISTORY, session_ids=(KEY,))).envelope
+
+
+def test_words_from_long_ago_have_a_short_marker_and_the_arm_may_add_a_remark():
+    result = selected(cited("Never push.", said=True), remark="These are old.")
+    assert " 1 user excerpt, once said 2026-03-04:\nNever push.\n" in result.envelope
+    assert "markers. These are old. For more" in result.envelope
+    assert parse(result.envelope).pointers == tuple(result.fit.pointers.values())
