@@ -3,4 +3,4 @@
 An agent that Daypack can start also has `launcher.LAUNCHER`, and one that takes a hook has `installer.parts`.
 """
 
-NAMES = ("claude", "codex", "pi", "opencode", "gemini")
+NAMES = ("claude", "codex", "pi", "opencode", "gemini", "copilot", "qwen", "cursor")

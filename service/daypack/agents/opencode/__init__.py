@@ -1,4 +1,4 @@
-"""opencode."""
+"""opencode 1 and 2, which share a command, a database and their settings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from daypack.sources.agent import Agent
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record
-from daypack.sources.formats.transcript import Transcript as Transcript
 from daypack.sources.homes import folder_from
 from daypack.sources.project import Project
 
@@ -27,6 +26,10 @@ class Opencode(Agent):
 
     def reader_for(self, record: Record) -> type[Reader] | None:
         match record:
+            case {"info": {"id": _, "location": _}}:
+                from daypack.agents.opencode.reader_v2 import OpencodeV2Reader
+
+                return OpencodeV2Reader
             case {"info": {"id": _}}:
                 from daypack.agents.opencode.reader import OpencodeReader
 

@@ -1,53 +1,121 @@
-"""opencode's SQLite database, as the records of an export. It also holds credentials, which are never queried."""
+"""opencode's SQLite database, as the records of an export. It also holds credentials, which are never queried.
+
+opencode 2 copies the sessions of version 1 into tables of its own, and leaves the old tables behind.
+"""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from daypack.sources.formats.records import Header, parse_or_keep
+from daypack.sources.formats.records import Header, Record, parse_or_keep
+from daypack.sources.formats.transcript import parsed_time
 from daypack.sources.limits import check_size
 from daypack_selectors.refusal import Refusal
 
-_NEWEST = """
-    SELECT * FROM session WHERE parent_id IS NULL AND id IN (SELECT session_id FROM message)
-    ORDER BY time_updated DESC, id LIMIT 1
-"""
+_SESSIONS = {
+    "session": "SELECT *, (SELECT max(time_created) FROM message WHERE session_id = s.id) AS spoke FROM session s",
+    "session_v2": """
+        SELECT *, (
+            SELECT time_created FROM session_message WHERE session_id = s.id AND type IN ('user', 'assistant')
+            ORDER BY seq DESC LIMIT 1
+        ) AS spoke FROM session_v2 s
+    """,
+}
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-_PARTS = "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id"
+_PARTS = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
+_MESSAGES_V2 = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+_PARTS_V2 = "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal"
+_QUEUED_V2 = """
+    SELECT id, type, payload AS data, time_created FROM session_inbox
+    WHERE session_id = ? AND type = 'user' ORDER BY enqueued_seq
+"""
+
+
+class SessionRow(NamedTuple):
+    columns: Record
+    is_v2: bool
+
+    @property
+    def time(self) -> float:
+        """Of the last message, in seconds. Renaming a session changes `time_updated` too."""
+        times = (parsed_time(self.columns[name]) for name in ("spoke", "time_updated"))
+        return next((time.timestamp() for time in times if time and time.year > 1970), 0)
+
+    @property
+    def recency(self) -> tuple[float, float, bool, bool]:
+        """A copy that nobody has touched comes after its original, whose refs earlier envelopes name."""
+        is_copy = self.is_v2 and str(self.columns.get("version")).startswith("1.")
+        updated = self.columns["time_updated"]
+        return self.time, updated if isinstance(updated, int | float) else 0, not is_copy, self.is_v2
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    # Read-only and in place: the newest messages are in the write-ahead log beside the file.
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+    database.row_factory = sqlite3.Row
+    database.text_factory = lambda data: data.decode(errors="surrogateescape")
+    return database
+
+
+def session_rows(database: sqlite3.Connection, session_id: str | None = None) -> list[SessionRow]:
+    """The named session, or all but subagents'. The newest first, and of one that both versions hold, the newer."""
+    tables = _tables(database)
+    condition = (" WHERE id = ?", [session_id]) if session_id else (" WHERE parent_id IS NULL", [])
+    rows = [
+        SessionRow(dict(row), table == "session_v2")
+        for table in [table for table in _SESSIONS if table in tables] or ["session"]
+        for row in database.execute(_SESSIONS[table] + condition[0], condition[1])
+    ]
+    newest: dict[str, SessionRow] = {}
+    for row in sorted(rows, key=lambda row: row.recency, reverse=True):
+        newest.setdefault(row.columns["id"], row)
+    return list(newest.values())
 
 
 def records_in_database(path: Path, session_id: str | None) -> Iterator[Any]:
     """The named session, or the one that a person last worked in."""
     try:
-        # Read-only and in place: the newest messages are in the write-ahead log beside the file.
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
-            database.row_factory = sqlite3.Row
-            database.text_factory = lambda data: data.decode(errors="surrogateescape")
+        with closing(connect(path)) as database:
             database.execute("BEGIN")  # one snapshot, while opencode writes
-            yield from _records(database, session_id)
-    except (sqlite3.Error, IndexError) as error:
+            rows = [row for row in session_rows(database, session_id) if session_id or row.columns["spoke"] is not None]
+            if not rows:
+                wanted = session_id or "with messages"
+                raise Refusal("source_not_found", f"The opencode database has no session {wanted}.")
+            yield from session_records(database, rows[0])
+    except (sqlite3.Error, LookupError) as error:
         raise Refusal("source_unreadable", f"{path} cannot be read as an opencode database: {error}.") from None
 
 
-def _records(database: sqlite3.Connection, session_id: str | None) -> Iterator[Any]:
-    query = ("SELECT * FROM session WHERE id = ?", [session_id]) if session_id else (_NEWEST, [])
-    session = database.execute(*query).fetchone()
-    if session is None:
-        raise Refusal("source_not_found", f"The opencode database has no session {session_id or 'with messages'}.")
-    yield Header(
-        info={"id": session["id"], "parentID": session["parent_id"], "revert": parse_or_keep(session["revert"])}
-    )
-    parts: dict[str, list[sqlite3.Row]] = {}
-    size = 0
-    for part in database.execute(_PARTS, [session["id"]]):
-        check_size(size := size + len(part["data"]))
-        parts.setdefault(part["message_id"], []).append(part)
-    for message in database.execute(_MESSAGES, [session["id"]]):
-        yield {"info": _with_id(message), "parts": [_with_id(part) for part in parts.pop(message["id"], [])]}
+def session_records(database: sqlite3.Connection, session: SessionRow) -> Iterator[Any]:
+    columns, size = session.columns, 0
+
+    def rows(query: str, key: str) -> Iterator[Any]:
+        """Each row's `data` with its other columns, or None where that is damaged."""
+        nonlocal size
+        for row in map(dict, database.execute(query, [key])):
+            text = row.pop("data")
+            check_size(size := size + len(str(text)))
+            yield {**data, **row} if isinstance(data := parse_or_keep(text), dict) else None
+
+    info = {"id": columns["id"], "parentID": columns["parent_id"], "revert": parse_or_keep(columns.get("revert"))}
+    if not session.is_v2:
+        yield Header(info=info)
+        for message in rows(_MESSAGES, columns["id"]):
+            yield message and {"info": message, "parts": list(rows(_PARTS, message["id"]))}
+        return
+    yield Header(info={**info, "location": {"directory": columns["directory"]}})
+    tables = _tables(database)
+    for message in rows(_MESSAGES_V2, columns["id"]):
+        # A reply may have its content in rows of their own.
+        if message and "session_part" in tables and (content := list(rows(_PARTS_V2, message["id"]))):
+            message["content"] = content
+        yield message
+    # What the user typed while the agent worked, and the agent has not yet taken up.
+    for prompt in rows(_QUEUED_V2, columns["id"]) if "session_inbox" in tables else ():
+        yield prompt and {**prompt, "time": {"created": prompt["time_created"]}}
 
 
-def _with_id(row: sqlite3.Row) -> Any:
-    data = parse_or_keep(row["data"])
-    return {**data, "id": row["id"]} if isinstance(data, dict) else None
+def _tables(database: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}

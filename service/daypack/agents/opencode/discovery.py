@@ -1,67 +1,82 @@
-"""The sessions of opencode, which keeps them all in one SQLite database."""
+"""The sessions of opencode, which keeps them in one SQLite database for each release channel."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
+from daypack.agents.opencode import AGENT
+from daypack.agents.opencode.database import SessionRow, connect, session_records, session_rows
+from daypack.sources.formats.records import parse_or_keep
 from daypack.sources.homes import folder_from
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
 from daypack.sources.transcripts import read_file
 from daypack_selectors.history import History
 
-_SESSIONS = "SELECT id, directory, time_updated FROM session WHERE parent_id IS NULL"
 # octet_length does not load the values, which may be gigabytes.
 _BYTES = "octet_length(data)" if sqlite3.sqlite_version_info >= (3, 43) else "length(CAST(data AS BLOB))"
-_SIZE = f"SELECT coalesce(sum({_BYTES}), 0) FROM part WHERE session_id = ?"
-_FIRST_MESSAGES = """
-    SELECT id, json_set(data, '$.id', id) FROM message WHERE session_id = ? ORDER BY time_created, id LIMIT ?
-"""
-_PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
+_NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}
+_PROMPT_V2 = "SELECT data FROM session_message WHERE session_id = ? AND type = 'user' ORDER BY seq LIMIT 1"
 
 
 @dataclass(frozen=True)
 class _RowSession(LocalSession):
     database: sqlite3.Connection = field(compare=False)
+    row: SessionRow = field(compare=False)
+
+    @property
+    def version(self) -> str:
+        """A reply grows in place, and leaves the session's own row as it is."""
+        return f"{self.row.recency}-{self.size}"
 
     @property
     def size(self) -> int:
+        size = 0
         with suppress(sqlite3.Error):
-            return int(self.database.execute(_SIZE, [self.id]).fetchone()[0])
-        return 0
+            for table in ("session_message", "session_part") if self.row.is_v2 else ("part",):
+                query = f"SELECT coalesce(sum({_BYTES}), 0) FROM {table} WHERE session_id = ?"
+                size += self.database.execute(query, [self.id]).fetchone()[0]
+        return size
 
     def read(self) -> History:
         return read_file(self.path, self.id)
 
     def heads(self) -> Iterator[bytes]:
-        """As `opencode export` would write them."""
+        """As JSON Lines."""
+        lines: list[bytes] = []
         with suppress(sqlite3.Error):
-            for limit in (2 * 8**step for step in count()):
-                rows = self.database.execute(_FIRST_MESSAGES, [self.id, limit]).fetchall()
-                messages = ",".join(f'{{"info":{info},"parts":[{self._parts(name)}]}}' for name, info in rows)
-                yield f'{{"info":{{"id":"ses"}},"messages":[{messages}]}}'.encode()
-                if len(rows) < limit:
-                    return
-
-    def _parts(self, message_id: str) -> str:
-        return ",".join(data for (data,) in self.database.execute(_PARTS, [message_id]))
+            for record in session_records(self.database, self.row):
+                lines.append(json.dumps(record if lines else {**record, "messages": []}).encode())
+                if len(lines) > 2 and len(lines).bit_count() == 1:
+                    yield b"\n".join(lines)
+            yield b"\n".join(lines)
 
 
-def scan(project: Project | None) -> list[LocalSession]:
+def scan(project: Project | None) -> Iterator[LocalSession]:
     data = folder_from("XDG_DATA_HOME", Path.home() / ".local" / "share") / "opencode"
-    path = data / (os.environ.get("OPENCODE_DB") or "opencode.db")
-    try:
-        database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
-        database.text_factory = lambda data: data.decode(errors="replace")
-        rows = database.execute(_SESSIONS).fetchall()
-    except sqlite3.Error:  # Most often, opencode was never used.
-        return []
-    return [
-        _RowSession("opencode", name, path, updated / 1000, database)
-        for name, folder, updated in rows
-        if project is None or project.holds(folder)
-    ]
+    named = os.environ.get("OPENCODE_DB")
+    for path in [data / named] if named else [data / "opencode.db", *sorted(data.glob("opencode-*.db"))]:
+        # Most often, opencode was never used.
+        with suppress(sqlite3.Error, LookupError):
+            database = connect(path)
+            for row in session_rows(database):
+                name, folder = row.columns["id"], row.columns["directory"]
+                if isinstance(name, str) and isinstance(folder, str) and (project is None or project.holds(folder)):
+                    scripted = _is_headless(database, row)
+                    yield _RowSession(AGENT.name, name, path, row.time, database, row, folder=folder, scripted=scripted)
+
+
+def _is_headless(database: sqlite3.Connection, row: SessionRow) -> bool:
+    """Whether `opencode run` began it. Version 1 then forbids questions; in version 2 nobody sees it end."""
+    if not row.is_v2:
+        rules = parse_or_keep(row.columns.get("permission"))
+        return isinstance(rules, list) and _NO_QUESTIONS in rules
+    if row.columns.get("time_viewed") or not row.columns.get("time_idle"):
+        return False
+    # The terminal interface lists the agents that a prompt mentions, even if there are none.
+    prompts = (parse_or_keep(text) for (text,) in database.execute(_PROMPT_V2, [row.columns["id"]]))
+    return any(isinstance(prompt, dict) and "agents" not in prompt for prompt in prompts)

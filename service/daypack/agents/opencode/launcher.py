@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from daypack.agents.opencode import AGENT
 from daypack.handoff.install import jsonc
-from daypack.handoff.launcher import Handover, Launch, Launcher, bridged_handover
+from daypack.handoff.launcher import SERVER, Handover, Launch, Launcher, bridged_handover
 from daypack_selectors.refusal import Refusal
 
 DIALECT: jsonc.Dialect = "comments and trailing commas"
@@ -20,27 +24,50 @@ class OpencodeLauncher(Launcher):
     headless_arguments = ("run",)
     after_install = "sessions that are already running need a restart"
 
+    def supplies_tools(self, arguments: Sequence[str]) -> bool:
+        return True
+
     def launch(self, handover: Handover) -> Launch:
-        if "--pure" in handover.arguments:
-            raise Refusal("invalid_request", "--pure turns off plugins, by which the envelope reaches opencode.")
-        script, files = bridged_handover(SCRIPT, handover)
-        interactive = [*handover.arguments, f"--prompt={handover.task}"]
+        handover.refuse(["--pure"], "turns off plugins, by which the envelope reaches opencode")
+        handover.refuse(["--server", "--attach"], "uses a running server, which would not get the envelope")
+        plugin, files = bridged_handover(SCRIPT, handover)
+        arguments = list(handover.arguments)
+        arguments = self.headless(arguments) if handover.headless else [*arguments, f"--prompt={handover.task}"]
+        if _is_version_2():
+            # Its shared background service would not see this run's settings, and it takes a plugin only as a folder.
+            files[plugin.with_name("index.js")] = f'export {{ default }} from "./{plugin.name}";\n'
+            plugin = plugin.parent
+            if "--standalone" not in arguments:
+                arguments.insert(arguments.index("run") + 1 if handover.headless else 0, "--standalone")
         return Launch(
             "a plugin for this session",
-            self.headless(handover.arguments) if handover.headless else interactive,
+            arguments,
             # As an argument of `run`, the task would gain quotes and backslashes.
             stdin=handover.task if handover.headless else None,
-            environment={_INLINE_CONFIG: _inline_config_with(script)},
+            environment={_INLINE_CONFIG: _inline_config_with(plugin, handover.server)},
             files=files,
         )
 
 
-def _inline_config_with(plugin: Path) -> str:
+def _is_version_2() -> bool:
+    """Version 1 prints a bare number, and version 2 its name first."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        asked = subprocess.run([AGENT.name, "--version"], input=b"", capture_output=True, timeout=30, check=False)
+        return re.match(rb"opencode v|v?[2-9]\.", asked.stdout) is not None
+    return False
+
+
+def _inline_config_with(plugin: Path, server: Sequence[str] | None) -> str:
+    """In version 1's form, which version 2 reads too."""
     try:
-        config = jsonc.parse(os.environ.get(_INLINE_CONFIG) or "{}", DIALECT)
-        return json.dumps({**config, "plugin": [*config.get("plugin", []), plugin.as_uri()]})
+        config = {**jsonc.parse(os.environ.get(_INLINE_CONFIG) or "{}", DIALECT)}
+        config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
+        if server:
+            entry = {"type": "local", "command": list(server), "enabled": True}
+            config["mcp"] = {**config.get("mcp", {}), SERVER: entry}
     except (ValueError, TypeError):
         raise Refusal("invalid_settings", f"{_INLINE_CONFIG} is not a JSON object of settings.") from None
+    return json.dumps(config)
 
 
 LAUNCHER = OpencodeLauncher()

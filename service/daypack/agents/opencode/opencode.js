@@ -1,4 +1,7 @@
-export const Daypack = async ({ client, directory }) => {
+// opencode 1 calls `server`, and opencode 2 calls `setup`.
+export default { id: `daypack-${OCCASIONS.join("-")}`, server, setup };
+
+async function server({ client, directory }) {
   let previous; // The session that this process last took a prompt in.
 
   async function occasion(id) {
@@ -31,4 +34,48 @@ export const Daypack = async ({ client, directory }) => {
       parts.unshift({ ...part, metadata: { daypack: {} } });
     },
   };
-};
+}
+
+async function setup({ session, mcp, location }) {
+  let previous; // All terminals share this process, so it may be another's.
+  const restored = new Set(); // An envelope waits in a queue before it is among the messages.
+
+  async function occasion(sessionID) {
+    if ((await session.get({ sessionID })).parentID) return {}; // A subagent.
+    const earlier = await session.context({ sessionID });
+    const before = previous;
+    previous = sessionID;
+    const compacted = earlier.findLastIndex(({ type, status }) => type === "compaction" && status === "completed");
+    const cause = earlier[compacted]?.id ?? sessionID;
+    if (restored.has(cause)) return {};
+    restored.add(cause);
+    if (compacted > earlier.findLastIndex(({ metadata }) => metadata?.daypack)) return { source: "compact" };
+    if (compacted >= 0 || earlier.some(({ type }) => type === "user")) return {};
+    const cleared = before && OCCASIONS.includes("clear");
+    return cleared ? { source: "clear", previous_session_id: before } : { source: "startup" };
+  }
+
+  // The envelope names the tools, and opencode does not wait for a server before its first request.
+  async function toolsStarted() {
+    for (const end = Date.now() + TIMEOUT; Date.now() < end; await new Promise((wake) => setTimeout(wake, 100))) {
+      const { data } = await mcp.list();
+      if (data.find(({ name }) => name === "daypack")?.status.status !== "pending") return;
+    }
+  }
+
+  // Called from a script, which is the default, a checkpoint would not be in the transcript as a call.
+  await mcp.transform((servers) => {
+    for (const [name, settings] of servers.list()) if (name === "daypack") settings.codemode ??= false;
+  });
+
+  await session.hook("prompt", async ({ sessionID }) => {
+    const { envelope, message } = await occasion(sessionID).then(
+      (event) => runHook({ ...event, session_id: sessionID, cwd: location.directory }),
+      (failure) => ({ message: `daypack: no history was restored: ${failure.message}` }),
+    );
+    if (!envelope && !message) return;
+    const metadata = envelope ? { daypack: {} } : {};
+    await session.synthetic({ sessionID, text: envelope || message, description: message, metadata, resume: false });
+    if (envelope) await toolsStarted().catch(() => {});
+  });
+}

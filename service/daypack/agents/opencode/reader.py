@@ -1,4 +1,4 @@
-"""opencode sessions, in the shape that `opencode export` prints."""
+"""opencode 1 sessions, in the shape that `opencode export` prints."""
 
 import re
 
@@ -12,6 +12,10 @@ _INJECTED = Tags("system-reminder")
 _REFUSAL = re.compile(
     r"((?:Error: )?The user rejected permission to use this specific tool call) with the following feedback: (.*)",
     re.DOTALL,
+)
+# Any other tool, such as an MCP server's, chooses the whole text of its errors and so could imitate a refusal.
+_ASKS_PERMISSION = frozenset(
+    {"bash", "edit", "multiedit", "write", "patch", "apply_patch", "read", "glob", "grep", "list", "webfetch", "skill"}
 )
 
 
@@ -68,8 +72,10 @@ class OpencodeReader(Reader):
                 self.out.unknown(f"part/{kind}")
 
     def _text(self, info: Record, part: Record) -> None:
-        if part.get("synthetic") or part.get("ignored"):
-            self.out.context(part["text"])
+        if part.get("synthetic") and "daypack" in (part.get("metadata") or {}):
+            self.out.handed(part["text"])
+        elif part.get("synthetic") or part.get("ignored"):
+            self.out.skip("injected")
         elif info["role"] == "user":
             if part["text"] == self._replay:
                 self.out.skip("repeat")
@@ -90,7 +96,7 @@ class OpencodeReader(Reader):
             for answer in metadata["answers"]:
                 self.out.user(", ".join(answer), call_id=call_id)
         elif "error" in state:
-            refusal = _REFUSAL.match(state["error"])
+            refusal = _REFUSAL.match(state["error"]) if part["tool"] in _ASKS_PERMISSION else None
             self.out.result(refusal[1] if refusal else state["error"], call_id, failed=True)
             self.out.user(refusal[2] if refusal else "", call_id=call_id)
         elif "output" in state:

@@ -1,0 +1,41 @@
+"""GitHub Copilot CLI."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from daypack.sources.agent import Agent
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Record
+from daypack.sources.homes import folder_from
+from daypack.sources.project import Project
+
+if TYPE_CHECKING:
+    from daypack.sources.session import LocalSession
+
+
+class Copilot(Agent):
+    name = "copilot"
+    title = "GitHub Copilot CLI"
+    variables = ("COPILOT_HOME",)
+
+    def home(self) -> Path:
+        return folder_from("COPILOT_HOME", Path.home() / ".copilot")
+
+    def reader_for(self, record: Record) -> type[Reader] | None:
+        match record:
+            case {"type": "session.start" | "user.message" | "assistant.message", "data": dict()}:
+                from daypack.agents.copilot.reader import CopilotReader
+
+                return CopilotReader
+        return None
+
+    def sessions(self, project: Project | None) -> Iterable[LocalSession]:
+        from daypack.agents.copilot.discovery import scan
+
+        return scan(project)
+
+
+AGENT = Copilot()

@@ -1,0 +1,48 @@
+"""Cursor. Provisional: its transcripts are known only from published files and reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from daypack.sources.agent import Agent
+from daypack.sources.formats.reader import Reader
+from daypack.sources.formats.records import Header, Record
+from daypack.sources.project import Project
+
+if TYPE_CHECKING:
+    from daypack.sources.session import LocalSession
+
+FOLDER = "agent-transcripts"
+
+
+class Cursor(Agent):
+    name = "cursor"
+    title = "Cursor"
+
+    def home(self) -> Path:
+        return Path.home() / ".cursor"
+
+    def reader_for(self, record: Record) -> type[Reader] | None:
+        match record:
+            case {"role": "user" | "assistant", "message": {"content": list()}} if "type" not in record:
+                from daypack.agents.cursor.reader import CursorReader
+
+                return CursorReader
+        return None
+
+    def sessions(self, project: Project | None) -> Iterable[LocalSession]:
+        from daypack.agents.cursor.discovery import scan
+
+        return scan(project)
+
+    def earlier_records(self, path: Path, first_record: Any) -> Iterator[Any] | None:
+        """A transcript has no header, and only its path says which session it is."""
+        folders = path.absolute().parts[-4:-1]
+        if FOLDER in folders and isinstance(first_record, dict) and self.reader_for(first_record):
+            return iter([Header(transcript=path.stem, subagent=folders[-1] == "subagents")])
+        return None
+
+
+AGENT = Cursor()

@@ -1,0 +1,45 @@
+"""Cursor's transcripts. The name of their folder, a path with dashes for all else, is the only sign of the project."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from daypack.agents.cursor import AGENT, FOLDER
+from daypack.sources.project import Project, composed
+from daypack.sources.session import LocalSession
+from daypack.sources.session_files import SessionHeader, file_sessions, files_in
+
+
+def scan(project: Project | None) -> Iterator[LocalSession]:
+    projects = AGENT.home() / "projects"
+    paths = files_in(projects, f"*/{FOLDER}/*.jsonl") + files_in(projects, f"*/{FOLDER}/*/*.jsonl")
+    return file_sessions(AGENT.name, paths, partial(_header, projects), project)
+
+
+def _header(projects: Path, path: Path) -> SessionHeader | None:
+    if path.parent.name == "subagents":
+        return None
+    name = path.relative_to(projects).parts[0]
+    folders = list(_folders_named(_dashed(name), "/"))
+    exact = [folder for folder in folders if re.sub(r"[^A-Za-z0-9]", "-", folder[1:]) == name]
+    # Where two folders share the name, the session may be either's, so it is neither's.
+    candidates = exact or folders
+    return SessionHeader(path.stem, candidates[0] if len(candidates) == 1 else None)
+
+
+def _folders_named(name: str, parent: str) -> Iterator[str]:
+    """The existing folders below `parent` whose path from there is `name`, once dashed."""
+    with suppress(OSError), os.scandir(parent) as entries:
+        for entry in entries:
+            start = _dashed(entry.name)
+            if start == name and entry.is_dir():
+                yield entry.path
+            elif start and name.startswith(f"{start}-"):
+                yield from _folders_named(name[len(start) + 1 :], entry.path)
+
+
+def _dashed(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", composed(name)).strip("-")
