@@ -1,4 +1,4 @@
-"""The five real CLIs, set up in a temporary home to talk to the mock model and to nothing else."""
+"""The real CLIs, set up in a temporary home to talk to the mock model and to nothing else."""
 
 import json
 import subprocess
@@ -12,6 +12,9 @@ EXECUTABLES = {
     "codex": PEERS / "codex/node_modules/.bin/codex",
     "opencode": PEERS / "opencode/node_modules/opencode-linux-x64/bin/opencode",
     "gemini": PEERS / "gemini/node_modules/.bin/gemini",
+    "copilot": PEERS / "copilot/node_modules/@github/copilot-linux-x64/copilot",
+    "qwen": PEERS / "qwen/node_modules/.bin/qwen",
+    "opencode2": PEERS / "opencode2/node_modules/@opencode/cli-linux-x64/bin/opencode",
 }
 
 
@@ -30,6 +33,10 @@ class Machine:
             (home / name).write_text(content if isinstance(content, str) else json.dumps(content, indent=2) + "\n")
         path = f"{home}/bin:{PEERS}/node/bin:/usr/bin:/bin"
         self.environment = {"HOME": str(home), "PATH": path, **_variables(model_url)}
+
+    def upgrade_opencode(self):
+        """Version 2 has the same command, and reads version 1's settings."""
+        (self.home / "bin/opencode2").replace(self.home / "bin/opencode")
 
     def run(self, *command, stdin=""):
         done = subprocess.run(
@@ -63,6 +70,10 @@ def _variables(url):
         "GOOGLE_GEMINI_BASE_URL": url,
         "GEMINI_API_KEY": "dummy",
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_MODEL": "mock",
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
     }
 
 
@@ -86,6 +97,13 @@ def _settings(url):
             "$schema": "https://opencode.ai/config.json",
             "model": "local/mock",
             "provider": {"local": {**opencode, "models": {"mock": {}}}},
+        },
+        ".qwen/.env": f"OPENAI_BASE_URL={url}/v1\nOPENAI_API_KEY=dummy\nOPENAI_MODEL=mock\n",
+        ".qwen/settings.json": {
+            "security": {"auth": {"selectedType": "openai"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
         },
         ".gemini/settings.json": {
             "security": {"auth": {"selectedType": "gemini-api-key"}},

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.peer
 AWKWARD = 'Keep <b>tags</b> & "quotes", \\n, $HOME, $(touch pwned), `id`, 合計 🧾\r\n\tand see @secret.txt now.'
 SECRET = "the content of a file that nobody asked for"
 TASK = 'Now add a "rounding" test.'
-OPTIONAL = ("opencode", "gemini")
+OPTIONAL = ("opencode", "gemini", "qwen", "opencode2")
+WITH_HOOKS = (*AGENTS, "opencode2")
+with_hooks = pytest.mark.parametrize("peer", WITH_HOOKS, indirect=True)
 
 HEADLESS = {
     "claude": ["claude", "-p"],
@@ -23,18 +25,34 @@ HEADLESS = {
     "pi": ["pi", "-p"],
     "opencode": ["opencode", "run"],
     "gemini": ["gemini"],
+    "copilot": ["copilot"],
+    "qwen": ["qwen"],
+    "opencode2": ["opencode", "run", "--standalone"],
 }
-TOOL_PREFIXES = {"opencode": "daypack_", "gemini": "mcp_daypack_"}
+TOOL_PREFIXES = {"opencode": "daypack_", "gemini": "mcp_daypack_", "copilot": "daypack-"}
 # Codex does not wait for a server unless it is required.
 WAIT = ["-c", "mcp_servers.daypack.required=true", "-c", "mcp_servers.daypack.startup_timeout_sec=120"]
 ALLOW_TOOLS = {"codex": WAIT, "claude": ["--allowedTools", "mcp__daypack"], "gemini": ["--yolo"]}
 
 
-@pytest.fixture(params=AGENTS)
-def agent(request):
-    if request.param in OPTIONAL and not EXECUTABLES[request.param].exists():
-        pytest.skip(f"{request.param} is installed only by `.ci/install-peers all`")
+def require(*peers):
+    for peer in peers:
+        if peer in OPTIONAL and not EXECUTABLES[peer].exists():
+            pytest.skip(f"{peer} is installed only by `.ci/install-peers all`")
+
+
+@pytest.fixture
+def peer(request):
+    require(request.param)
     return request.param
+
+
+@pytest.fixture
+def agent(peer, machine):
+    """The peer's name in Daypack."""
+    if peer == "opencode2":
+        machine.upgrade_opencode()
+    return peer.removesuffix("2")
 
 
 @pytest.fixture
@@ -63,6 +81,7 @@ def shown(machine, session_id):
     return [json.loads(line) for line in machine.daypack("show", session_id, "--json").splitlines()]
 
 
+@pytest.mark.parametrize("peer", EXECUTABLES, indirect=True)
 def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine, model):
     old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", AWKWARD, when=1e9)
     envelope = machine.daypack("pack", old, "--task", TASK)
@@ -85,7 +104,11 @@ def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine,
     ] * 2
 
 
-@pytest.mark.parametrize("installed", [False, True])
+@pytest.mark.parametrize(
+    ("peer", "installed"),
+    [*((peer, False) for peer in EXECUTABLES), *((peer, True) for peer in WITH_HOOKS)],
+    indirect=["peer"],
+)
 def test_resume_supplies_the_tools_for_that_run(agent, installed, machine, model):
     old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
     if installed:
@@ -116,7 +139,7 @@ def test_claude_code_gets_an_envelope_that_no_hook_can_carry(arm, arguments, mac
 
 def test_the_first_rule_outlives_five_handoffs_and_its_file(machine, model):
     _, first = write_session("codex", machine.home, machine.project, RULE, "Noted.", when=1e9)
-    optional = [name if EXECUTABLES[name].exists() else "pi" for name in OPTIONAL]
+    optional = [name if EXECUTABLES[name].exists() else "pi" for name in ("opencode", "gemini")]
 
     for step, agent in enumerate(["claude", "pi", "codex", *optional]):
         model.requests.clear()
@@ -129,13 +152,14 @@ def test_the_first_rule_outlives_five_handoffs_and_its_file(machine, model):
     assert machine.daypack("pack").count(RULE) == 1
 
 
-def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(agent, machine, model):
+@with_hooks
+def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(peer, agent, machine, model):
     write_session("claude", machine.home, machine.project, RULE, "See @secret.txt for more.", when=1e9)
     machine.daypack("install", agent, "--on", "startup")
     prefix = TOOL_PREFIXES.get(agent, "mcp__daypack__")
     model.calls += [(f"{prefix}search_history", {"query": "cents"}), (f"{prefix}checkpoint", {"note": "Tests pass."})]
 
-    machine.run(*HEADLESS[agent], *ALLOW_TOOLS.get(agent, []), stdin=TASK)
+    machine.run(*HEADLESS[peer], *ALLOW_TOOLS.get(agent, []), stdin=TASK)
 
     first = sent(model.requests[0])
     assert first.count(RULE) == 1
@@ -146,6 +170,7 @@ def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(agent, machi
     assert [item["text"] for item in shown(machine, new["id"]) if item["kind"] == "note"] == ["Tests pass."]
 
 
+@with_hooks
 def test_resume_and_a_start_up_hook_deliver_one_envelope(agent, machine, model):
     write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
     machine.daypack("install", agent, "--on", "startup")
@@ -155,6 +180,7 @@ def test_resume_and_a_start_up_hook_deliver_one_envelope(agent, machine, model):
     assert sent(model.requests[0]).count("[daypack v1") == 1
 
 
+@pytest.mark.parametrize("peer", AGENTS, indirect=True)
 def test_uninstall_leaves_the_settings_as_they_were(agent, machine):
     def settings():
         names = ("settings.json", "hooks.json", "config.toml", "mcp.json", "opencode.json", "daypack.js")
@@ -206,3 +232,40 @@ def test_pi_gets_its_history_back_after_an_automatic_compaction(machine, model):
 
     [envelope] = [text for text in texts(model.requests[-1]) if text.startswith("[daypack v1")]
     assert RULE in envelope
+
+
+@pytest.mark.parametrize("peer", ["copilot", "qwen", "opencode2"], indirect=True)
+def test_a_large_envelope_arrives_whole_and_is_still_there_when_the_session_is_continued(peer, agent, machine, model):
+    write_session("pi", machine.home, machine.project, RULE, "word " * 30_000, AWKWARD, when=1e9)
+    envelope = machine.daypack("pack", "--arm", "full").rstrip("\n")
+    machine.daypack("resume", "--to", agent, "--arm", "full")
+
+    machine.run(*HEADLESS[peer], "--continue", stdin=TASK)
+
+    assert [sent(request).count(envelope) for request in (model.requests[0], model.requests[-1])] == [1, 1]
+    assert TASK in sent(model.requests[-1])
+
+
+@pytest.mark.parametrize("peer", ["copilot", "qwen", "opencode", "opencode2"], indirect=True)
+def test_a_scripts_one_shot_run_is_not_the_latest_session(peer, agent, machine):
+    write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+
+    machine.run(*HEADLESS[peer], stdin="Write a commit message.")
+
+    assert [session["agent"] for session in sessions(machine)] == [agent, "claude"]
+    assert RULE in machine.daypack("pack")
+
+
+def test_an_upgrade_to_opencode_2_keeps_sessions_and_lineage_and_what_was_installed(machine, model):
+    require("opencode", "opencode2")
+    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    machine.daypack("install", "opencode")
+    machine.daypack("resume", "--to", "opencode", "--task", TASK)
+    machine.upgrade_opencode()
+    later = "Another rule: never push to main."
+
+    machine.run(*HEADLESS["opencode2"], "--continue", stdin=later)
+
+    assert [(new["agent"], new["resumed_from"]) for new in sessions(machine)] == [("opencode", [old]), ("claude", [])]
+    packed = machine.daypack("pack")
+    assert [packed.count(text) for text in (RULE, TASK, later)] == [1, 1, 1]

@@ -25,7 +25,9 @@ class CopilotLauncher(Launcher):
         arguments, files = [], {}
         if handover.envelope:
             session_id = str(uuid4())
-            files[AGENT.home() / "session-state" / session_id / "events.jsonl"] = _session(session_id, handover.envelope)
+            files[AGENT.home() / "session-state" / session_id / "events.jsonl"] = _session(
+                session_id, handover.envelope
+            )
             arguments.append(f"--resume={session_id}")
         if handover.server:
             servers = {"mcpServers": {SERVER: {**handover.server_entry(), "tools": ["*"]}}}

@@ -126,9 +126,9 @@ class CopilotReader(Reader):
 def place_in(record: Record) -> Record:
     """The working directory and branch that this event announces, if any."""
     match record:
-        case (
-            {"type": "session.start" | "session.resume", "data": {"context": dict(place)}}
-            | {"type": "session.context_changed", "data": dict(place)}
-        ) if not record.get("agentId"):
+        case {"type": "session.start" | "session.resume", "data": {"context": dict(place)}} | {
+            "type": "session.context_changed",
+            "data": dict(place),
+        } if not record.get("agentId"):
             return place
     return {}

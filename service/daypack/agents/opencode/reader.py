@@ -46,8 +46,12 @@ class OpencodeReader(Reader):
             ids = [part.get("id") for part in parts]
             kept = ids.index(self._revert["partID"]) if self._revert.get("partID", "") in ids else 0
             parts, self._undone_from = parts[:kept] or parts, self.out.number + bool(kept)
-        for part in parts:
-            self._part(info, part)
+        for position, part in enumerate(parts):
+            # A plugin puts an envelope first. The synthetic text after a prompt holds the files that it mentions.
+            if part.get("synthetic") and "text" in part and position == 0:
+                self.out.handed(part["text"])
+            else:
+                self._part(info, part)
 
     def finish(self) -> None:
         if self._undone_from:
@@ -72,7 +76,7 @@ class OpencodeReader(Reader):
                 self.out.unknown(f"part/{kind}")
 
     def _text(self, info: Record, part: Record) -> None:
-        if part.get("synthetic") and "daypack" in (part.get("metadata") or {}):
+        if "daypack" in (part.get("metadata") or {}):
             self.out.handed(part["text"])
         elif part.get("synthetic") or part.get("ignored"):
             self.out.skip("injected")
