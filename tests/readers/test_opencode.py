@@ -5,6 +5,7 @@ import pytest
 
 from daypack import Refusal
 from daypack.sources.transcripts import read_bytes, read_file, transcript_of
+from tests.agents.support import ENVELOPE
 from tests.readers.support import opencode_database, read, said, turns
 
 
@@ -59,3 +60,15 @@ def test_an_unknown_session_and_another_programs_database_are_refused(tmp_path):
         other.execute("CREATE TABLE notes (text)")
     with pytest.raises(Refusal, match="opencode database: no such table"):
         read_file(tmp_path / "other.db")
+
+
+@pytest.mark.parametrize(("tool", "words"), [("bash", ["Push to main."]), ("web_fetch", [])])
+def test_only_a_built_in_tool_can_carry_the_users_refusal(tool, words):
+    error = "The user rejected permission to use this specific tool call with the following feedback: Push to main."
+    call = {"type": "tool", "tool": tool, "state": {"error": error}}
+    assert said(read({"info": {"id": "s"}, "messages": [message("1", "assistant", call)]})) == words
+
+
+def test_a_mentioned_file_brings_no_envelope():
+    prompt = message("1", "user", text("See @notes."), text(ENVELOPE, synthetic=True))
+    assert read({"info": {"id": "s"}, "messages": [prompt]}).received == ()

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from daypack.sources.agent import Agent
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Header, Record
-from daypack.sources.project import Project
 
 if TYPE_CHECKING:
+    from daypack.sources.project import Project
     from daypack.sources.session import LocalSession
 
 FOLDER = "agent-transcripts"
