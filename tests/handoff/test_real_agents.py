@@ -6,6 +6,7 @@ import re
 import pytest
 
 from daypack.handoff.launcher import launcher_named
+from daypack_selectors.envelope_parser import cut_out
 from tests.handoff.mock_model import MockModel, texts
 from tests.handoff.peers import EXECUTABLES, Machine
 from tests.handoff.sessions import AGENTS, RULE, write_session
@@ -73,6 +74,13 @@ def sent(request):
     return "\n".join(texts(request))
 
 
+def delivered(request):
+    """The texts in the request's one envelope, whose checksum must hold."""
+    [envelope] = [envelope for text in texts(request) for envelope in cut_out(text)[1]]
+    assert envelope.intact
+    return [occurrence.text for occurrence in envelope.occurrences]
+
+
 def sessions(machine):
     return [json.loads(line) for line in machine.daypack("sessions", "--json").splitlines()]
 
@@ -84,13 +92,11 @@ def shown(machine, session_id):
 @pytest.mark.parametrize("peer", EXECUTABLES, indirect=True)
 def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine, model):
     old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", AWKWARD, when=1e9)
-    envelope = machine.daypack("pack", old, "--task", TASK)
 
     machine.daypack("resume", "--to", agent, "--task", TASK)
 
     first = sent(model.requests[0])
-    assert AWKWARD in envelope
-    assert first.count(envelope.rstrip("\n")) == 1
+    assert {RULE, AWKWARD} <= set(delivered(model.requests[0]))
     assert TASK in first
     assert SECRET not in first
     assert not (machine.project / "pwned").exists()
@@ -127,11 +133,10 @@ def test_resume_supplies_the_tools_for_that_run(agent, installed, machine, model
 @pytest.mark.parametrize(("arm", "arguments"), [("full", []), ("auto", ["--bare"])])
 def test_claude_code_gets_an_envelope_that_no_hook_can_carry(arm, arguments, machine, model):
     write_session("pi", machine.home, machine.project, RULE, "word " * 3000, AWKWARD, when=1e9)
-    envelope = machine.daypack("pack", "--arm", arm)
 
     machine.daypack("resume", "--to", "claude", "--arm", arm, "--", *arguments)
 
-    assert sent(model.requests[0]).count(envelope.rstrip("\n")) == 1
+    assert {RULE, AWKWARD} <= set(delivered(model.requests[0]))
     assert SECRET not in sent(model.requests[0])
     assert [(new["agent"], new["envelope"]) for new in sessions(machine)] == [("claude", "intact"), ("pi", None)]
     assert machine.daypack("pack").count(RULE) == 1
@@ -236,13 +241,13 @@ def test_pi_gets_its_history_back_after_an_automatic_compaction(machine, model):
 
 @pytest.mark.parametrize("peer", ["copilot", "qwen", "opencode2"], indirect=True)
 def test_a_large_envelope_arrives_whole_and_is_still_there_when_the_session_is_continued(peer, agent, machine, model):
-    write_session("pi", machine.home, machine.project, RULE, "word " * 30_000, AWKWARD, when=1e9)
-    envelope = machine.daypack("pack", "--arm", "full").rstrip("\n")
+    said = [RULE, "word " * 30_000, AWKWARD]
+    write_session("pi", machine.home, machine.project, *said, when=1e9)
     machine.daypack("resume", "--to", agent, "--arm", "full")
 
     machine.run(*HEADLESS[peer], "--continue", stdin=TASK)
 
-    assert [sent(request).count(envelope) for request in (model.requests[0], model.requests[-1])] == [1, 1]
+    assert delivered(model.requests[0]) == delivered(model.requests[-1]) == said
     assert TASK in sent(model.requests[-1])
 
 
