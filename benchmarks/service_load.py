@@ -1,4 +1,4 @@
-"""Measures a real `daypack serve` on loopback, and prints the table in docs/deployment.md.
+"""Measures a real `daypack serve` on loopback under many requests, and prints a table of docs/deployment.md.
 
 The service and its clients share the machine. Every request carries an issued token, and every envelope's receipt is
 on disk before the answer is sent.
@@ -17,7 +17,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,7 +26,6 @@ import synthetic
 
 CLIENTS = 32
 TURNS = 1000 // synthetic.OCCURRENCES_PER_TURN
-LARGE_BYTES = 100 * 10**6
 PIECE_BYTES = 32 * 2**20
 
 Row = tuple[str, str, str]
@@ -68,13 +67,13 @@ class Connection:
         for offset in range(PIECE_BYTES, len(transcript), PIECE_BYTES):
             self.append(session_id, offset, transcript[offset : offset + PIECE_BYTES])
 
-    def process_metric(self, name: str) -> float:
-        """NaN where Prometheus has no figures for a process, which is everywhere but Linux."""
+    def metric(self, name: str) -> float:
+        """NaN where it is absent, as the figures for a process are everywhere but on Linux."""
         lines = self.send("GET", "/metrics").decode().splitlines()
-        return next((float(line.split()[1]) for line in lines if line.startswith(f"process_{name} ")), math.nan)
+        return next((float(line.split()[1]) for line in lines if line.startswith(f"{name} ")), math.nan)
 
     def memory(self) -> Row:
-        return "The service's memory after that", "", f"{self.process_metric('resident_memory_bytes') / 1e6:,.0f} MB"
+        return "The service's memory after that", "", f"{self.metric('process_resident_memory_bytes') / 1e6:,.0f} MB"
 
 
 def main() -> None:
@@ -86,13 +85,8 @@ def main() -> None:
     tasks = [writer.request() for _ in range(10_000)]
     print("| Measurement | Target | Measured |\n|---|---|---|")
     with serving(arguments.database_url) as service:
-        for rows in (
-            one_client(service, tasks),
-            many_clients(service, tasks, arguments.seconds),
-            large(service, tasks),
-        ):
-            for row in rows:
-                print(f"| {' | '.join(row)} |", flush=True)
+        for row in chain(one_client(service, tasks), many_clients(service, tasks, arguments.seconds)):
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 def one_client(service: Connection, tasks: list[str]) -> Iterator[Row]:
@@ -101,17 +95,6 @@ def one_client(service: Connection, tasks: list[str]) -> Iterator[Row]:
     times = [service.envelope("bench-0", task) for task in tasks[:301]][1:]
     what = f"Envelope from a stored 1,000-occurrence session ({len(transcript) / 1e6:.1f} MB), 300 different tasks"
     yield what, "median 20 ms", spread(times)
-
-    service.upload("bench-growing", transcript)
-    offset, added = len(transcript), islice(synthetic.lines(TURNS + 1), 1000, None)
-    for what, pause in (("straight after an append", 0), ("4 s after an append", 4)):
-        times = []
-        for task, line in zip(tasks[:5], added, strict=False):
-            service.append("bench-growing", offset, line)
-            offset += len(line)
-            time.sleep(pause)
-            times.append(service.envelope("bench-growing", task))
-        yield f"The same, {what}", "", f"median {duration(statistics.median(times))}"
 
 
 def many_clients(service: Connection, tasks: list[str], seconds: float) -> Iterator[Row]:
@@ -129,7 +112,7 @@ def many_clients(service: Connection, tasks: list[str], seconds: float) -> Itera
                 times.append(None)
         return times
 
-    cpu_before, started = service.process_metric("cpu_seconds_total"), time.perf_counter()
+    cpu_before, started = service.metric("process_cpu_seconds_total"), time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         outcomes = [outcome for times in pool.map(client, range(CLIENTS)) for outcome in times]
     elapsed = time.perf_counter() - started
@@ -139,34 +122,8 @@ def many_clients(service: Connection, tasks: list[str], seconds: float) -> Itera
         "80 a second, no error",
         f"{len(times) / elapsed:.0f} a second, {len(outcomes) - len(times)} errors; {spread(times)}",
     )
-    cpu = service.process_metric("cpu_seconds_total") - cpu_before
+    cpu = service.metric("process_cpu_seconds_total") - cpu_before
     yield "The service's processor time for each of those", "", duration(cpu / len(outcomes))
-    yield service.memory()
-
-
-def large(service: Connection, tasks: list[str]) -> Iterator[Row]:
-    stream, transcript, occurrences = synthetic.lines(10**6), bytearray(), 0
-    while len(transcript) < LARGE_BYTES:
-        transcript += next(stream)
-        occurrences += 1
-    small = synthetic.session(1)
-    service.upload("bench-large", bytes(transcript))
-    service.upload("bench-small", small)
-    sizes = {"bench-large": len(transcript), "bench-small": len(small)}
-    times: dict[str, list[float]] = {session_id: [] for session_id in sizes}
-    for line in islice(stream, 200):
-        for session_id in sizes:
-            times[session_id].append(service.append(session_id, sizes[session_id], line))
-            sizes[session_id] += len(line)
-    to_large, to_small = (duration(statistics.median(each)) for each in times.values())
-    yield (
-        "Appending one record to a 100 MB session",
-        "costs what the appended part does",
-        f"median {to_large}, against {to_small} for a {len(small) / 1e3:.0f} KB session",
-    )
-    first, *later = (service.envelope("bench-large", task) for task in tasks[:6])
-    measured = f"first {duration(first)}, then median {duration(statistics.median(later))}"
-    yield f"Envelope from that session ({occurrences + 200:,} occurrences)", "", measured
     yield service.memory()
 
 

@@ -1,5 +1,6 @@
 """Stored sessions, read and indexed, so that packing one again, or after an append, takes milliseconds."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -48,6 +49,7 @@ class _Entry:
     lock: threading.Lock = field(default_factory=threading.Lock)
     version: Version | None = None
     loaded: Loaded | None = None
+    text_bytes: int = 0
     weight: int = 0
     reader: StoredReader | None = None
     screen: Screen = field(default_factory=Screen)
@@ -85,7 +87,7 @@ class HistoryCache:
             if indexed.loaded:
                 history.inherit(indexed.loaded.history)
             indexed.version, indexed.loaded = entry.version, loaded._replace(history=history)
-            self._keep((version.session.id, arm), indexed, _weight(history, every_word=True))
+            self._keep((version.session.id, arm), indexed, _weight(history, entry.text_bytes, every_word=True))
             with self.turn(version.session.size_bytes):
                 yield indexed.loaded
 
@@ -133,14 +135,22 @@ class HistoryCache:
             if entry.loaded:
                 history.inherit(entry.loaded.history)
             loaded = Loaded(history, whole)
+            entry.text_bytes = _text_bytes(whole, entry)
             entry.version, entry.loaded, entry.reader = version, loaded, reader
-            self._keep((session.id, ""), entry, _weight(whole) + reader.raw_bytes())
+            self._keep((session.id, ""), entry, _weight(whole, entry.text_bytes) + reader.raw_bytes())
             return loaded
         raise Refusal("conflict", "The session was replaced again and again while it was being read.")
 
 
-def _weight(history: History, *, every_word: bool = False) -> int:
+def _text_bytes(history: History, earlier: _Entry) -> int:
+    """Counted on from the earlier state, unless the end of that is gone, as after a rewind."""
+    now, before = history.occurrences, earlier.loaded.whole.occurrences if earlier.loaded else ()
+    grown = 0 < len(before) <= len(now) and before[-1] == now[len(before) - 1]
+    counted, rest = (earlier.text_bytes, now[len(before) :]) if grown else (0, now)
+    return counted + sum(sys.getsizeof(occurrence.text) for occurrence in rest)
+
+
+def _weight(history: History, text: int, *, every_word: bool = False) -> int:
     """An estimate of the bytes in memory, fitted to what tracemalloc reports for real sessions."""
-    text = sum(map(str.__sizeof__, map(attrgetter("text"), history.occurrences)))
     index = 9 * text if every_word else text + min(3 * text, 6 * 2**20)
     return 4096 + 1000 * len(history.occurrences) + text + index
