@@ -1,0 +1,145 @@
+"""The examples in docs/library.md, and the SDKs' own objects, against the real libraries. No model is called."""
+
+import json
+import re
+from itertools import pairwise
+
+import pytest
+
+import daypack
+from tests.library.support import RULE, Anthropic, Chat, Responses, conversation, size, user
+from tests.readers.support import turns
+from tests.support import ROOT
+
+EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(encoding="utf-8"), re.DOTALL)
+PROMPTS = [f"Let us tidy the ferry service. {RULE}", *(f"Now fix ticket {number}." for number in range(15))]
+STEPS = 3
+"""Requests to the model in a turn: two with parallel calls, then the reply."""
+
+
+def read_log(number: int) -> str:
+    """Read one of the logs."""
+    return "\n".join(f"log {number} line {line}: nothing to report" for line in range(20))
+
+
+def run_example(library, model):
+    [example] = [example for example in EXAMPLES if f"from {library}" in example]
+    names = {"model": model, "tools": [read_log], "prompts": PROMPTS}
+    exec(example, names)
+    return names["history"]
+
+
+def check_requests(requests, saved):
+    """`saved` gives messages as the JSON that the budget counts."""
+    lists = list(map(saved, requests))
+    assert len(lists) == STEPS * len(PROMPTS)
+    for messages in lists:
+        text = json.dumps(messages)
+        assert size(messages) <= 16_000
+        assert RULE in text
+        assert text.count("[daypack v1 ") <= 1
+        tools = [item for item in daypack.load(messages).occurrences if item.call_id]
+        calls, results = (
+            [item.call_id for item in tools if item.kind == kind] for kind in ("tool_call", "tool_result")
+        )
+        assert calls == results
+    rewrites = sum(after[0] != before[0] for before, after in pairwise(lists))
+    assert 3 < rewrites < len(lists) * 0.6
+
+
+@pytest.mark.parametrize("example", [example for example in EXAMPLES if "prompts" not in example])
+def test_the_examples_that_need_no_framework_run(example, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(example, {})
+
+
+@pytest.mark.peer
+def test_the_pydantic_ai_example():
+    from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
+
+    requests = []
+
+    def answer(messages, info):
+        requests.append(list(messages))
+        if (number := len(requests)) % STEPS == 0:
+            return ModelResponse([TextPart(f"Finished step {number}.")])
+        return ModelResponse([ToolCallPart("read_log", {"number": 2 * number + extra}) for extra in (0, 1)])
+
+    history = run_example("pydantic_ai", FunctionModel(answer))
+    check_requests(requests, lambda messages: json.loads(ModelMessagesTypeAdapter.dump_json(messages)))
+    assert [part.part_kind for part in history[0].parts] == ["system-prompt", "user-prompt"]
+    saved = json.loads(ModelMessagesTypeAdapter.dump_json(history))
+    as_objects, as_dicts = (daypack.compact(messages, budget=6000) for messages in (history, saved))
+    assert as_objects.size == len(ModelMessagesTypeAdapter.dump_json(as_objects.messages))
+    assert ModelMessagesTypeAdapter.validate_python(as_dicts.messages)[0].parts[0] == history[0].parts[0]
+
+
+@pytest.mark.peer
+def test_the_langchain_example():
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.load import dumpd, load
+    from langchain_core.messages import AIMessage, HumanMessage, messages_from_dict, messages_to_dict
+    from langchain_core.outputs import ChatGeneration, ChatResult
+
+    requests = []
+
+    class Mock(BaseChatModel):
+        _llm_type = "mock"
+
+        def bind_tools(self, tools, **options):
+            return self
+
+        def _generate(self, messages, stop=None, run_manager=None, **options):
+            requests.append(messages[1:])  # The agent adds its system prompt after the middleware has run.
+            numbers = [2 * len(requests) + extra for extra in (0, 1) if len(requests) % STEPS]
+            calls = [{"name": "read_log", "args": {"number": number}, "id": f"c{number}"} for number in numbers]
+            return ChatResult(generations=[ChatGeneration(message=AIMessage("On it.", tool_calls=calls))])
+
+    history = run_example("langchain", Mock())
+    check_requests(requests, lambda messages: [message.model_dump(mode="json") for message in messages])
+    history[-2].artifact = object()
+    assert type(daypack.compact(history, budget=6000).messages[0]) is HumanMessage
+    history[-2].artifact = None
+    assert type(messages_from_dict(daypack.compact(messages_to_dict(history), 6000).messages)[0]) is HumanMessage
+    assert type(load(daypack.compact(dumpd(history), 6000).messages, allowed_objects="messages")[0]) is HumanMessage
+
+
+@pytest.mark.peer
+def test_pydantic_ais_files_stay_out_of_the_text():
+    from pydantic_ai.messages import BinaryContent, ModelRequest, ToolReturnPart, UserPromptPart
+
+    image = BinaryContent(b"\x89PNG\xff" * 9, media_type="image/png")
+    history = daypack.load([ModelRequest([UserPromptPart(["Look.", image]), ToolReturnPart("shoot", image, "c")])])
+    assert turns(history) == [("user", "Look."), ("tool_result", "")]
+    assert history.readings[0].skipped == {"attachment": 2}
+
+
+def as_sdk_objects(provider, message):
+    from anthropic.types import ContentBlock
+    from openai.types.chat import ChatCompletionMessage
+    from openai.types.responses import ResponseFunctionToolCall, ResponseReasoningItem
+    from pydantic import TypeAdapter
+
+    if provider is Responses:
+        types = {"reasoning": ResponseReasoningItem, "function_call": ResponseFunctionToolCall}
+        return types.get(message.get("type"), dict)(**message)
+    if message["role"] != "assistant":
+        return message
+    if provider is Chat:
+        return ChatCompletionMessage(**message)
+    blocks = TypeAdapter(list[ContentBlock] | str).validate_python(message["content"])
+    return {"role": "assistant", "content": blocks}
+
+
+@pytest.mark.peer
+@pytest.mark.parametrize("provider", [Chat, Anthropic, Responses])
+def test_the_sdks_objects_are_read_and_kept(provider):
+    plain = conversation(provider, 8)[:-2]
+    messages = [as_sdk_objects(provider, message) for message in plain]
+    assert messages != plain
+    assert daypack.load(messages).occurrences == daypack.load(plain).occurrences
+    result = daypack.compact(messages, budget=6000)
+    start = len(provider.opening) + 1
+    assert result.messages == [*provider.opening, user(result.envelope), *messages[start - len(result.messages) :]]
+    provider.check([user(""), *plain[start - len(result.messages) :]])
