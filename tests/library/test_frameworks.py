@@ -116,20 +116,19 @@ def test_pydantic_ais_files_stay_out_of_the_text():
 
 
 def as_sdk_objects(provider, message):
-    from anthropic.types import ContentBlock
+    """The SDKs build a response's objects with `construct`, which validates nothing."""
+    from anthropic.types import Message
     from openai.types.chat import ChatCompletionMessage
-    from openai.types.responses import ResponseFunctionToolCall, ResponseReasoningItem
-    from pydantic import TypeAdapter
+    from openai.types.responses import Response
 
     if provider is Responses:
-        types = {"reasoning": ResponseReasoningItem, "function_call": ResponseFunctionToolCall}
-        return types.get(message.get("type"), dict)(**message)
+        is_output = message.get("type") in ("reasoning", "function_call", "message")
+        return Response.construct(output=[message]).output[0] if is_output else message
     if message["role"] != "assistant":
         return message
     if provider is Chat:
-        return ChatCompletionMessage(**message)
-    blocks = TypeAdapter(list[ContentBlock] | str).validate_python(message["content"])
-    return {"role": "assistant", "content": blocks}
+        return ChatCompletionMessage.construct(**message)
+    return {"role": "assistant", "content": Message.construct(**message).content}
 
 
 @pytest.mark.peer

@@ -77,6 +77,16 @@ def test_a_call_that_langchain_holds_twice_is_read_once():
     assert turns(daypack.load([message])) == [CALL]
 
 
+def test_langchains_javascript_dump_names_the_role_only_by_its_class():
+    message = {"lc": 1, "type": "constructor", "id": ["messages", "HumanMessage"], "kwargs": {"content": RULE[1]}}
+    assert turns(daypack.load([message])) == [RULE]
+
+
+def test_an_argument_that_only_looks_like_a_files_data_stays():
+    use = {"type": "tool_use", "name": "save", "input": {"mime_type": "text/csv", "data": "a,b"}}
+    assert turns(daypack.load([assistant([use])])) == [("tool_call", "save mime_type: text/csv\ndata: a,b")]
+
+
 def test_a_retry_is_no_word_of_the_users():
     parts = [{"part_kind": "retry-prompt", "content": "Always pass a number.", "tool_call_id": "c"}]
     [item] = daypack.load([{"kind": "request", "parts": parts}]).occurrences

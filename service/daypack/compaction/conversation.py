@@ -1,6 +1,6 @@
 """A list of messages as compaction sees it: who speaks in each, and where the list may be cut."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from daypack.sources.formats.blocks import blocks_of
@@ -21,6 +21,8 @@ _SPEAKERS: dict[str, Speaker] = {
     "tool": "tool",
     "function": "tool",
 }
+_PRECEDENCE = ("system", "assistant", "user", "tool")
+"""A message that holds the words of several speakers counts as that of the one who stands last here."""
 # Items of OpenAI's Responses that hold for all that follows, and that no quotation could stand in for.
 _STANDING_ITEMS = ("compaction", "configuration_update")
 _REASONING = ("thinking", "redacted_thinking", "reasoning")
@@ -33,9 +35,9 @@ class Message(NamedTuple):
     chat: list[Record]
     """In the form that the reader takes."""
     speaker: Speaker
-    calls: list[str]
+    calls: set[str | None]
     """The ids of the tool calls that it makes."""
-    answers: list[str]
+    answers: set[str | None]
     """The ids of the calls whose results it holds."""
     reasons: bool
 
@@ -56,43 +58,46 @@ def malformed(number: int) -> Refusal:
 
 def cuts(messages: Sequence[Message]) -> list[int]:
     """The indexes at which the kept messages may start, newest first."""
-    first_needed = list(range(len(messages)))
-    made_at: dict[str, int] = {}
-    in_step, starts = False, set()
+    made_at: dict[str | None, int] = {}
+    allowed: list[int] = []
+    in_step = False
     for index, message in enumerate(messages):
-        made_at.update(dict.fromkeys(message.calls, index))
-        first_needed[index] = min((made_at.get(call, index) for call in message.answers), default=index)
         # One step of the model may be several messages: reasoning, then the text and the calls that it led to.
         if message.speaker == "user" or (message.speaker == "assistant" and not in_step):
-            starts.add(index)
-        in_step = message.speaker == "assistant" and (in_step or message.reasons or bool(message.calls))
-    allowed, needed = [], len(messages)
-    for index in reversed(range(len(messages))):
-        needed = min(needed, first_needed[index])
-        if index in starts and needed == index:
             allowed.append(index)
-    return allowed
+        in_step = message.speaker == "assistant" and (in_step or message.reasons or bool(message.calls))
+        for call in message.answers:
+            while allowed and allowed[-1] > made_at.get(call, index):
+                allowed.pop()
+        for call in message.calls:
+            made_at[call] = index
+    return allowed[::-1]
 
 
 def _message(record: Record) -> Message:
     framework = framework_of(record)
     chat = framework.as_chat(record) if framework else [record]
-    calls, answers, reasons, speakers = [], [], False, set()
+    calls: list[str | None] = []
+    answers: list[str | None] = []
+    speaker: Speaker = "system"
+    reasons = False
     for message in chat:
-        speakers.add(_speaker(message))
+        own = _speaker(message)
+        calls += [call.get("id") for call in message.get("tool_calls") or ()]
+        answers.append(message.get("tool_call_id"))
         reasons |= bool(message.get("reasoning_content"))
         for part in _parts(message):
             kind = part.get("type") or ""
             reasons |= kind in _REASONING
-            if kind.endswith(("tool_result", "_output", "approval_response")):
-                answers.append(part.get("tool_use_id") or part.get("call_id") or part.get("approval_request_id") or "")
-                speakers.add("assistant" if message.get("role") == "assistant" else "tool")
+            answers.append(part.get("approval_request_id"))
+            if kind.endswith(("tool_result", "_output")):
+                answers.append(part.get("tool_use_id") or part.get("call_id"))
+                own = "assistant" if own == "assistant" else "tool"
             elif kind.endswith(("tool_use", "_call", "approval_request", "program")):
-                calls.append(part.get("call_id") or part.get("id") or "")
-                answers.append(part.get("approval_request_id") or "")
-    order: tuple[Speaker, ...] = ("tool", "user", "assistant")
-    speaker: Speaker = next(filter(speakers.__contains__, order), "system")
-    return Message(record, framework, chat, speaker, [*map(str, calls)], [str(id_) for id_ in answers if id_], reasons)
+                calls.append(part.get("call_id") or part.get("id"))
+        speaker = max(speaker, own, key=_PRECEDENCE.index)
+    made = {*calls}
+    return Message(record, framework, chat, speaker, made, {*answers} - made - {None}, reasons)
 
 
 def _speaker(message: Record) -> Speaker:
@@ -103,13 +108,9 @@ def _speaker(message: Record) -> Speaker:
     return "tool" if message["type"].endswith(("_output", "approval_response")) else "assistant"
 
 
-def _parts(message: Record) -> Iterator[Record]:
-    """Its blocks, with OpenAI's calls and results as blocks too."""
-    if "role" not in message:
-        yield message
-    elif message["role"] in ("tool", "function"):
-        yield {"type": "tool_result", "tool_use_id": message.get("tool_call_id")}
-    elif not isinstance(message.get("content"), str):
-        yield from blocks_of(message.get("content"))
-    for call in message.get("tool_calls") or ():
-        yield {"type": "tool_use", "id": call.get("id")}
+def _parts(message: Record) -> list[Record]:
+    """Its blocks. An item of OpenAI's Responses is its own block, and a tool's output may be any value."""
+    if not message.get("role"):
+        return [message]
+    content = message.get("content")
+    return [] if isinstance(content, str) or _SPEAKERS[message["role"]] == "tool" else blocks_of(content)

@@ -35,7 +35,7 @@ def packed(history: History, task: str | None, notice: str, room: int, mask: boo
         envelope = selection.envelope or layout.render([])
         escaped = json_bytes(envelope) - len('""')
         if escaped <= room:
-            return envelope, selection.receipt()
+            return envelope, selection._replace(envelope=envelope).receipt()
         size = max(min(size - 1, int(len(envelope.encode()) * room / escaped * 0.99)), layout.frame_bytes() + 1)
 
 

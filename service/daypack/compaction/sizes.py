@@ -4,13 +4,18 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
+
 from daypack.sources.formats.records import Record
 
 EMPTY_LIST = 2
 
 
 def json_bytes(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace"))
+    try:
+        return len(orjson.dumps(value))
+    except TypeError:  # orjson takes no lone surrogate, and no integer beyond 64 bits.
+        return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace"))
 
 
 def suffix_sizes(records: Sequence[Record], limit: int) -> dict[int, int]:

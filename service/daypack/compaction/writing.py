@@ -6,7 +6,7 @@ from typing import Any
 
 from daypack.compaction.conversation import Message
 from daypack.sources.formats.frameworks import LANGCHAIN, PYDANTIC_AI, langchain
-from daypack.sources.formats.frameworks.objects import LANGCHAIN_MESSAGES, PYDANTIC_AI_MESSAGES, is_from
+from daypack.sources.formats.frameworks.objects import PYDANTIC_AI_MESSAGES
 from daypack.sources.formats.frameworks.pydantic_ai import SYSTEM_PROMPT
 from daypack_selectors.refusal import Refusal
 
@@ -33,9 +33,10 @@ def opening(given: Sequence[Any], older: Sequence[Message], envelope: str) -> li
     if like is None:
         return [*system.values(), {"role": "user", "content": envelope}]
     # LangGraph would give a message without an id a random one, and so change the list's size.
-    fields = {"content": envelope, "type": "human", "id": f"daypack-{envelope.rstrip()[-8:]}"}
-    if is_from(LANGCHAIN_MESSAGES, given[like]):
-        return [*system.values(), sys.modules[LANGCHAIN_MESSAGES].HumanMessage(**fields)]
+    fields = {"content": envelope, "type": "human", "id": "daypack-envelope"}
+    types = sys.modules.get("langchain_core.messages")
+    if types and isinstance(given[like], types.BaseMessage):
+        return [*system.values(), types.HumanMessage(**fields)]
     return [*system.values(), langchain.with_fields(older[like].record, fields)]
 
 

@@ -31,7 +31,7 @@ class MessageList(Reader):
             case "user" | "human":
                 self._user(message)
             case "assistant" | "ai":
-                self._assistant(without_binary(message))
+                self._assistant(message)
             case "tool" | "function":
                 self._result(message, message.get("tool_call_id"))
             case "system" | "developer":
@@ -55,7 +55,8 @@ class MessageList(Reader):
         if isinstance(reasoning := message.get("reasoning_content") or message.get("reasoning"), str):
             self.out.add("reasoning", reasoning)
         spoken = (message.get("audio") or {}).get("transcript")
-        for block in _with_citations_joined(blocks_of(message.get("content") or message.get("refusal") or spoken)):
+        content = without_binary(message.get("content") or message.get("refusal") or spoken)
+        for block in _with_citations_joined(blocks_of(content)):
             if is_item(block):  # LangChain keeps Responses' items among the blocks.
                 read_item(block, self.out)
             else:
@@ -67,7 +68,7 @@ class MessageList(Reader):
 
     def _call(self, function: Record, call_id: str | None) -> None:
         arguments = function.get("arguments", function.get("input", function.get("args")))
-        self.out.call(function["name"], parse_or_keep(arguments), call_id)
+        self.out.call(function["name"], without_binary(parse_or_keep(arguments)), call_id)
 
     def _result(self, result: Record, call_id: str | None) -> None:
         output = output_of(without_binary(result.get("content")), self.out)
@@ -78,7 +79,7 @@ class MessageList(Reader):
 
 def _with_citations_joined(blocks: list[Record]) -> list[Record]:
     """A provider starts a new text block at each end of a cited claim, even in the middle of a sentence."""
-    if not any(block.get("citations") for block in blocks):
+    if len(blocks) < 2 or not any(block.get("citations") for block in blocks):
         return blocks
     joined: list[Record] = []
     for is_text, group in groupby(blocks, key=lambda block: block.get("type") == "text"):

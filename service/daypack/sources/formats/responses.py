@@ -14,7 +14,7 @@ _PREAMBLE = re.compile(
 )
 _FAILURE = re.compile(r"(?:\w+ ){1,2}failed\b|failed (?:to|in)\b|aborted\b|\w+(?: command)? rejected\b|execution error")
 # Each built-in tool names its input, and its output, in its own way.
-_INPUTS = ("action", "actions", "arguments", "operation", "code", "queries")
+_INPUTS = ("revised_prompt", "action", "actions", "arguments", "operation", "code", "queries")
 _OUTPUTS = ("error", "output", "outputs", "results")
 _BOOKKEEPING = frozenset(
     {"item_reference", "mcp_approval_request", "mcp_approval_response", "configuration_update", "compaction_trigger"}

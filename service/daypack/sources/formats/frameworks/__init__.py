@@ -23,10 +23,13 @@ _FRAMEWORKS = (
     Framework("Gemini", gemini.wrote, gemini.as_chat),
     Framework("Bedrock Converse", bedrock.wrote, bedrock.as_chat),
 )
+_TELLING_FIELDS = frozenset({"type", "parts", "toolInvocations"})
 
 
 def framework_of(record: Record) -> Framework | None:
     """None: the record needs no translation, or is no message."""
+    if "role" in record and not isinstance(record.get("content"), list) and _TELLING_FIELDS.isdisjoint(record):
+        return None
     for framework in _FRAMEWORKS:
         if framework.wrote(record):
             return framework

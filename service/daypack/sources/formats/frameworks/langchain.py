@@ -40,12 +40,16 @@ def with_fields(like: Record, fields: Record) -> Record:
 
 
 def _fields(record: Record) -> Record:
-    inner = record.get("kwargs") if "lc" in record else record.get("data")
-    return {"type": record.get("type"), **inner} if isinstance(inner, dict) else record
+    match record:
+        case {"lc": _, "id": [*_, class_name], "kwargs": dict(fields)}:
+            return {"type": class_name, **fields}
+        case {"type": kind, "data": dict(fields)}:
+            return {"type": kind, **fields}
+    return record
 
 
 def _type(fields: Record) -> str:
-    return str(fields.get("type")).removesuffix("MessageChunk").lower()
+    return str(fields.get("type")).removesuffix("Chunk").removesuffix("Message").lower()
 
 
 def _block(block: Record) -> Record:

@@ -10,12 +10,6 @@ from daypack.sources.formats.records import Record
 from daypack_selectors.refusal import Reason, Refusal
 
 PYDANTIC_AI_MESSAGES = "pydantic_ai.messages"
-LANGCHAIN_MESSAGES = "langchain_core.messages"
-
-
-def is_from(module: str, message: object) -> bool:
-    """Its class, or one that it inherits from, is defined in that module or package."""
-    return any(cls.__module__.startswith(module) for cls in type(message).__mro__)
 
 
 def records_from(messages: Sequence[object]) -> list[Record]:
@@ -43,8 +37,9 @@ def _json_value(message: object) -> Any:
             return to_jsonable_python(message, bytes_mode="base64")
         case tuple((str(role), content)):  # LangChain's shorthand
             return _json_value({"role": role, "content": content})
-    if is_from(PYDANTIC_AI_MESSAGES, message) and hasattr(message, "parts"):
-        return sys.modules[PYDANTIC_AI_MESSAGES].ModelMessagesTypeAdapter.dump_python([message], mode="json")[0]
+    types = sys.modules.get(PYDANTIC_AI_MESSAGES)
+    if types and isinstance(message, types.ModelRequest | types.ModelResponse):
+        return types.ModelMessagesTypeAdapter.dump_python([message], mode="json")[0]
     # A framework's message may carry any object for the program's own use, as LangChain's `artifact` does.
     fields = message.model_dump() if hasattr(message, "model_dump") else message
     return to_jsonable_python(fields, bytes_mode="base64", serialize_unknown=True)
