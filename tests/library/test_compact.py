@@ -218,14 +218,14 @@ def test_json_escapes_count(text):
 def test_a_frameworks_saved_messages_come_back_in_their_own_form(name):
     exchange = sample(name)
     start = int(name.startswith("langchain"))
-    messages = exchange[:start]
+    messages = json.loads(json.dumps(exchange).replace("Never touch prod", RULE))
     for _ in range(40):
         messages = daypack.compact(messages + exchange[start:], budget=6000).messages
     assert envelopes_in(messages) == 1
     assert messages[-1] is exchange[-1]
     assert messages[start].keys() <= exchange[start].keys()
     history = daypack.load(messages[: start + 1])
-    assert ("user", "Never touch prod") in [(item.kind, item.text) for item in history.occurrences]
+    assert ("user", RULE) in [(item.kind, item.text) for item in history.occurrences]
 
 
 @pytest.mark.parametrize(
