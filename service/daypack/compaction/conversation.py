@@ -57,7 +57,7 @@ def malformed(number: int) -> Refusal:
 
 
 def cuts(messages: Sequence[Message]) -> list[int]:
-    """The indexes at which the kept messages may start, newest first."""
+    """The indexes at which the kept messages may start, newest first. Each leaves something to fold."""
     made_at: dict[str | None, int] = {}
     allowed: list[int] = []
     in_step = False
@@ -71,7 +71,13 @@ def cuts(messages: Sequence[Message]) -> list[int]:
                 allowed.pop()
         for call in message.calls:
             made_at[call] = index
-    return allowed[::-1]
+    first = first_spoken(messages)
+    return [cut for cut in reversed(allowed) if cut > first]
+
+
+def first_spoken(messages: Sequence[Message]) -> int:
+    """The index of the first message that is not a system message."""
+    return next((index for index, message in enumerate(messages) if message.speaker != "system"), len(messages))
 
 
 def _message(record: Record) -> Message:

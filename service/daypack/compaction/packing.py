@@ -18,13 +18,17 @@ _REQUEST_SHARE = 0.85
 """The most of the envelope that the request in hand may take. The rest is for earlier rules."""
 
 
-def last_request(history: History) -> int | None:
-    return next(reversed(history.positions("user")), None)
+def request_bytes(history: History) -> int:
+    """What the user's last message would take in the envelope. Nothing, if it is among the kept messages."""
+    request = _last_request(history)
+    if request is None or history.occurrences[request].ref in history.held:
+        return 0
+    return json_bytes(history.occurrences[request].text)
 
 
 def packed(history: History, task: str | None, notice: str, room: int, mask: bool) -> tuple[str, Receipt]:
     """An envelope that takes at most `room` bytes inside a JSON string."""
-    request = last_request(history)
+    request = _last_request(history)
     if task is None and request is not None:
         task = history.occurrences[request].text[:MAX_TASK_CHARACTERS]
     layout = Layout.of((), 0)._replace(notice=notice)
@@ -37,6 +41,10 @@ def packed(history: History, task: str | None, notice: str, room: int, mask: boo
         if escaped <= room:
             return envelope, selection._replace(envelope=envelope).receipt()
         size = max(min(size - 1, int(len(envelope.encode()) * room / escaped * 0.99)), layout.frame_bytes() + 1)
+
+
+def _last_request(history: History) -> int | None:
+    return next(reversed(history.positions("user")), None)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from daypack.compaction.conversation import Message, malformed
+from daypack.compaction.conversation import Message, first_spoken, malformed
 from daypack.sources.formats.blocks import blocks_of
 from daypack.sources.formats.messages import MessageList
 from daypack.sources.formats.reader import MALFORMED
@@ -28,7 +28,7 @@ _OWN_OPENING = re.compile(r"\s*\[daypack v1 ~[0-9a-f]+\]\r?\nMessages 1 to (?P<c
 
 def history_and_notice(messages: Sequence[Message], cut: int) -> tuple[History, str]:
     """The conversation, in which what follows the cut is held, and the notice for an envelope of the rest."""
-    first = next(index for index, message in enumerate(messages) if message.speaker != "system")
+    first = first_spoken(messages)
     earlier, count, rest = _earlier_compaction(messages[first])
     messages = [*messages[:first], rest, *messages[first + 1 :]]
     shift = 0 if earlier is None else count - (first + 1)
