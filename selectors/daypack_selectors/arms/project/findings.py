@@ -16,6 +16,8 @@ WEIGHED = 700
 """How many of the most promising wordings are scored in full."""
 RELATED, RESTATED = 0.2, 0.55
 """Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
+LEAST_PROBABILITY = 0.04
+"""Below it a finding is not listed or delivered, unless a chat model picks it."""
 _ECHO = 0.35
 _ON_ITS_SUBJECT = 0.25
 _HEADER_BYTES = 22
@@ -32,6 +34,10 @@ class Finding(NamedTuple):
     @property
     def id(self) -> str:
         return rule_id(self.statement.text)
+
+    @property
+    def sessions(self) -> int:
+        return len({statement.session for statement in self.said})
 
 
 class Repetition(NamedTuple):
@@ -74,7 +80,7 @@ class Findings:
         weighed = (place for place in range(min(WEIGHED, len(self._best))) if self._best[place].terms)
         return {place: (self._best[place], self._repetition(place)) for place in weighed}
 
-    def best(self, limit: int, least: float = 0, half_life: float | None = None) -> list[Finding]:
+    def best(self, limit: int, least: float = 0) -> list[Finding]:
         """By probability, less for length and for resembling a better one. `least` is the lowest probability."""
         weights = shipped_rule_weights()["project"]
         chances = {place: probability(log_odds(weights, seen)) for place, (_, seen) in self.repetitions().items()}

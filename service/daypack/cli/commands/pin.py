@@ -1,0 +1,36 @@
+"""`daypack pin`."""
+
+from typing import Annotated
+
+from daypack.cli.output import preview, say, write
+from daypack.cli.parameters import Argument
+from daypack.cli.rule_sources import From, rule_with_id
+from daypack.memory.pins import Pin, PinStore, with_pins
+from daypack.sources.project import Project
+from daypack_selectors.history import History
+from daypack_selectors.masking import MASK
+from daypack_selectors.packer import DEFAULT_BUDGET
+from daypack_selectors.room import Room
+from daypack_selectors.sentences.identity import id_in
+
+
+def command(
+    words: Annotated[list[str], Argument(metavar="ID|TEXT", help="Ids from `daypack rules`, or the rule itself.")],
+    sources: From = None,
+) -> None:
+    """Put a rule into every envelope that this project's sessions are handed, until it is unpinned."""
+    project = Project()
+    store, ids = PinStore(project), [name for name in map(id_in, words) if name]
+    if len(ids) == len(words):
+        pins = [rule_with_id(name, store.read(), sources or []) for name in ids]
+    else:
+        pins = [Pin.of(" ".join(words))]
+    for pin in pins:
+        done = "pinned" if store.pin(pin) else "already pinned"
+        write(f"{pin.id}\n")
+        say(f"{done} for {project.key}: {preview(pin.text, 200)}")
+        if MASK in pin.text:
+            say("a credential in it was masked")
+    history = with_pins(History([]), project)
+    if left_out := len(history.pinned) - len(Room(history, DEFAULT_BUDGET).pins):
+        say(f"an envelope of {DEFAULT_BUDGET:,} bytes has no room for {left_out} of the pins; unpin some")
