@@ -4,6 +4,7 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from daypack_selectors.arms.project.similarity import Similarity
@@ -18,6 +19,8 @@ RELATED, RESTATED = 0.2, 0.55
 """Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
 LEAST_PROBABILITY = 0.04
 """Below it a finding is not listed or delivered, unless a chat model picks it."""
+LATELY, ON_TASK = 2, 10
+"""What being said in the latest session, and having just the terms of the task, add to a worth of 1."""
 _ECHO = 0.35
 _ON_ITS_SUBJECT = 0.25
 _HEADER_BYTES = 22
@@ -68,28 +71,33 @@ class Findings:
         self._sessions = [{statements[moment].session for moment in group} for group in self._moments]
         self._settled = {text: len(self._best) + number for number, text in enumerate(dict.fromkeys(settled))}
         self._similarity = Similarity([s.terms for s in self._best] + [sorted({*terms(t)}) for t in self._settled])
-        self._withdrawn = set(self._taken_back())
+        self._unwanted = {*self._taken_back(), *(place for text in self._settled for place in self._restating(text))}
 
-    def withdrawn(self) -> list[Statement]:
-        return [self._statements[moment] for place in sorted(self._withdrawn) for moment in self._moments[place]]
+    def unwanted(self) -> list[Statement]:
+        """What was withdrawn, pinned or dismissed."""
+        return [self._statements[moment] for place in sorted(self._unwanted) for moment in self._moments[place]]
 
     def said(self, settled: str) -> list[Statement]:
-        return self._said([p for p, closeness in self._near(self._settled[settled]) if closeness >= RESTATED])
+        return self._said(self._restating(settled))
 
     def repetitions(self) -> dict[int, tuple[Statement, Repetition]]:
         weighed = (place for place in range(min(WEIGHED, len(self._best))) if self._best[place].terms)
         return {place: (self._best[place], self._repetition(place)) for place in weighed}
 
-    def best(self, limit: int, least: float = 0) -> list[Finding]:
-        """By probability, less for length and for resembling a better one. `least` is the lowest probability."""
-        weights = shipped_rule_weights()["project"]
-        chances = {place: probability(log_odds(weights, seen)) for place, (_, seen) in self.repetitions().items()}
+    def best(self, limit: int, least: float = 0, task: str | None = None) -> list[Finding]:
+        """By probability, less for length and for resembling a better one. `least` is the lowest probability.
+
+        For a new session's `task`, even an empty one, what was said lately or shares its terms counts for more.
+        """
+        chances = self._chances
         worth = {
             place: chance / (len(self._best[place].text.encode()) + _HEADER_BYTES) ** 0.5
             for place, chance in chances.items()
             if chance >= least
         }
-        gone = self._withdrawn | {p for s in self._settled.values() for p, near in self._near(s) if near >= RESTATED}
+        gone = set(self._unwanted)
+        if task is not None:
+            worth = {place: value * self._bearing(place, task) for place, value in worth.items()}
         waiting = sorted((-value, place) for place, value in worth.items())
         found: list[Finding] = []
         while waiting and len(found) < limit:
@@ -107,8 +115,25 @@ class Findings:
             found.append(Finding(self._best[place], chances[place], self._said(same)))
         return found
 
+    @cached_property
+    def _chances(self) -> dict[int, float]:
+        weights = shipped_rule_weights()["project"]
+        return {place: probability(log_odds(weights, seen)) for place, (_, seen) in self.repetitions().items()}
+
+    @cached_property
+    def _ages(self) -> dict[str, int]:
+        """For each session, how many have spoken since."""
+        return {name: age for age, name in enumerate(dict.fromkeys(s.session for s in reversed(self._statements)))}
+
+    def _bearing(self, place: int, task: str) -> float:
+        age = self._ages[self._statements[self._moments[place][-1]].session]
+        return 1 + LATELY / (1 + age) + ON_TASK * self._similarity.covered(place, _terms_of(task))
+
     def _near(self, place: int) -> list[tuple[int, float]]:
         return [pair for pair in self._similarity.near(place).items() if pair[0] < len(self._best)]
+
+    def _restating(self, settled: str) -> list[int]:
+        return [place for place, closeness in self._near(self._settled[settled]) if closeness >= RESTATED]
 
     def _said(self, places: Sequence[int]) -> list[Statement]:
         statements = (self._statements[m] for m in sorted(m for place in places for m in self._moments[place]))
@@ -158,3 +183,8 @@ class Findings:
 
 def _forbids(statement: Statement) -> bool:
     return _NEGATION.search(statement.text) is not None
+
+
+@lru_cache(maxsize=1)
+def _terms_of(task: str) -> frozenset[str]:
+    return frozenset(terms(task[:2000]))

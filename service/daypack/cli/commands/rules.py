@@ -71,8 +71,8 @@ def _picked_by_model(findings: Findings) -> list[Finding]:
         refusal.receipt = with_ledger(refusal.receipt, ledger)
         raise
     if ledger.exchanges:
-        totals = ledger.totals()
-        say(f"{chat.name} picked {len(found)}; TOTALS")
+        tokens = ledger.totals().input_tokens
+        say(f"{chat.name} picked {len(found)}; input tokens: {'unknown' if tokens is None else f'{tokens:,}'}")
     return found
 
 

@@ -1,0 +1,76 @@
+"""Ranks many sessions for a new one: what the user said that may be a rule, then what `auto` makes of the rest."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+
+from daypack_selectors.arms.auto import Auto
+from daypack_selectors.arms.project.findings import LEAST_PROBABILITY, Finding, Findings
+from daypack_selectors.arms.project.past_requests import PastRequests
+from daypack_selectors.arms.project.statements import statements_in
+from daypack_selectors.history import History
+from daypack_selectors.ledger import Ledger
+from daypack_selectors.ranking import Candidate, Ranking
+from daypack_selectors.room import Citation, Room
+
+RULES_SHARE = 0.6
+"""Of the room, at most."""
+MOST_RULES = 150
+REMARK = "What was once said may have held only then, and is no work to do now."
+
+
+@dataclass(frozen=True)
+class ProjectArm:
+    findings: Findings | None = None
+    """Those of the whole project, where the history holds only a part of it. Default: the history's own."""
+
+    def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
+        findings = self.findings or history.derived(_own_findings)
+        rules = _Rules(history, room)
+        rules.take(rules_for(findings, task), int(room.bytes * RULES_SHARE))
+        rest = copy(room)
+        rest.bytes -= rules.bytes() + len(REMARK) + 1
+        work = Auto().rank(history, task, rest, ledger)
+        past = PastRequests(history, room, rules.excerpts, findings.unwanted())
+        candidates = [*rules.candidates(), *past.marked(work.candidates)]
+        return replace(work, candidates=candidates, gaps=0, excerpts_suffice=True, remark=REMARK)
+
+
+def rules_for(findings: Findings, task: str) -> list[Finding]:
+    return findings.best(MOST_RULES, LEAST_PROBABILITY, task)
+
+
+def _own_findings(history: History) -> Findings:
+    return Findings(statements_in(history), [history.occurrences[p].text for p in history.pin_positions()])
+
+
+class _Rules:
+    """The findings that fit, as excerpts of the messages that state them."""
+
+    def __init__(self, history: History, room: Room) -> None:
+        self._history, self._room = history, room
+        self.excerpts: dict[int, tuple[str, ...]] = {}
+        self._costs: dict[int, int] = {}
+        self._chances: dict[int, float] = {}
+
+    def take(self, found: Sequence[Finding], within: int) -> None:
+        positions = {self._history.occurrences[position].ref: position for position in self._history.positions("user")}
+        for finding in found:
+            if (position := positions.get(finding.statement.ref)) is None:
+                continue
+            text = self._room.outgoing(position).text
+            excerpts = tuple(sorted({*self.excerpts.get(position, ()), finding.statement.text}, key=text.find))
+            cost = self._room.cost(position, self._citation(excerpts))
+            if self.bytes() - self._costs.get(position, 0) + cost <= within:
+                self.excerpts[position], self._costs[position] = excerpts, cost
+                self._chances.setdefault(position, finding.probability)
+
+    def bytes(self) -> int:
+        return sum(self._costs.values())
+
+    def candidates(self) -> Iterator[Candidate]:
+        for position, excerpts in self.excerpts.items():
+            yield Candidate(position, "may be a rule", self._chances[position], citation=self._citation(excerpts))
+
+    def _citation(self, excerpts: tuple[str, ...]) -> Citation | None:
+        return None if self._room.whole else Citation(excerpts, said=True)

@@ -1,0 +1,86 @@
+"""Keeps finished requests and old approvals from reading as work to do."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from daypack_selectors.arms.project.statements import Statement, session_of
+from daypack_selectors.history import History
+from daypack_selectors.ranking import Candidate
+from daypack_selectors.room import Citation, Room
+from daypack_selectors.search.terms import terms
+
+_OUTCOME_CHARACTERS = 160
+_TERSE = 40
+"""Characters. With two terms or fewer, a message only approves or urges on."""
+
+
+class PastRequests:
+    """An answered message is quoted as once said, with its date, and comes with the start of its answer."""
+
+    def __init__(
+        self, history: History, room: Room, quoted: Mapping[int, tuple[str, ...]], unwanted: Sequence[Statement]
+    ) -> None:
+        """`quoted` are the excerpts that the envelope has already. `unwanted` was withdrawn, dismissed or pinned."""
+        self._history, self._room, self._quoted = history, room, dict(quoted)
+        self._asked = [p for p in history.positions("user") if history.occurrences[p].ref not in history.pinned]
+        self._replies = history.positions("assistant")
+        self._unwanted: dict[str, list[str]] = {}
+        for statement in unwanted:
+            self._unwanted.setdefault(statement.ref, []).append(statement.text)
+
+    def marked(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+        most = self._room.bytes // 20
+        listed = {candidate.position for candidate in candidates[:most]}
+        for candidate in islice(candidates, most):
+            occurrence = self._history.occurrences[candidate.position]
+            if occurrence.kind != "user":
+                yield candidate
+            elif occurrence.ref not in self._history.pinned:
+                yield from self._as_past(candidate, listed)
+
+    def _as_past(self, candidate: Candidate, listed: set[int]) -> Iterator[Candidate]:
+        position, reply = candidate.position, self._reply_to(candidate.position)
+        is_last = position == self._asked[-1]
+        if is_last and reply is None:
+            yield candidate
+            return
+        text = self._room.outgoing(position).text
+        excerpts = self._wanted(position, candidate.citation.excerpts if candidate.citation else (text,))
+        if not excerpts or (not is_last and len(text) <= _TERSE and len(terms(text)) <= 2):
+            return
+        if self._room.whole and excerpts != [text]:
+            return
+        kept = [old for old in self._quoted.get(position, ()) if not any(old in new for new in excerpts)]
+        self._quoted[position] = merged = tuple(sorted({*kept, *excerpts}, key=text.find))
+        yield candidate._replace(citation=None if self._room.whole else Citation(merged, said=True))
+        if reply is not None and reply not in listed and not self._room.whole:
+            listed.add(reply)
+            yield Candidate(reply, "how a request ended", citation=Citation((self._opening(reply),), said=True))
+
+    def _wanted(self, position: int, excerpts: Iterable[str]) -> list[str]:
+        pieces = list(excerpts)
+        for text in self._unwanted.get(self._history.occurrences[position].ref, ()):
+            pieces = [
+                part.strip()
+                for piece in pieces
+                if piece.strip() not in text or piece == text
+                for part in piece.split(text)
+            ]
+        return [piece for piece in pieces if piece]
+
+    def _reply_to(self, position: int) -> int | None:
+        """The agent's last words before the user spoke again."""
+        after = bisect_right(self._asked, position)
+        end = self._asked[after] if after < len(self._asked) else len(self._history.occurrences)
+        at = bisect_right(self._replies, end) - 1
+        reply = self._replies[at] if at >= 0 else -1
+        same_session = reply > position and session_of(self._history, reply) == session_of(self._history, position)
+        return reply if same_session else None
+
+    def _opening(self, reply: int) -> str:
+        text = self._room.outgoing(reply).text.strip()
+        if len(text) <= _OUTCOME_CHARACTERS:
+            return text
+        ends = (text.rfind(mark, _OUTCOME_CHARACTERS // 4, _OUTCOME_CHARACTERS) for mark in ("\n", ". ", "。", " "))
+        return text[: next((end + 1 for end in ends if end > 0), _OUTCOME_CHARACTERS)].strip()
