@@ -13,7 +13,7 @@ from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
 
-RULES_SHARE = 0.6
+RULES_SHARE = 0.7
 """Of the room, at most."""
 MOST_RULES = 150
 REMARK = "What was once said may have held only then, and is no work to do now."

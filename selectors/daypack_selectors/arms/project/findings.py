@@ -19,7 +19,7 @@ RELATED, RESTATED = 0.2, 0.55
 """Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
 LEAST_PROBABILITY = 0.04
 """Below it a finding is not listed or delivered, unless a chat model picks it."""
-LATELY, ON_TASK = 2, 10
+LATELY, ON_TASK = 5, 3
 """What being said in the latest session, and having just the terms of the task, add to a worth of 1."""
 _ECHO = 0.35
 _ON_ITS_SUBJECT = 0.25
