@@ -16,7 +16,7 @@ from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Occurrence
 from daypack_selectors.search.distinct_terms import TermCache
 from daypack_selectors.search.echoes import echoes
-from daypack_selectors.sentences.candidates import scored
+from daypack_selectors.sentences.candidates import scored, typed_text
 
 _REQUEST_CHARACTERS = 200
 
@@ -85,7 +85,7 @@ class RowMaker:
         item = history.occurrences[position]
         text, masked, replaced = outgoing(item.text)
         data = text.encode()
-        typed = scored(text) if _is_typed(item) else ()
+        typed = scored(outgoing(typed_text(item)).text) if item.kind == "user" else ()
         tool, call_id = item.tool and outgoing(item.tool).text, item.call_id and f"{_crc(item.call_id):x}"
         return Row(
             position,
@@ -99,11 +99,6 @@ class RowMaker:
 def kind_term(kind: str) -> str:
     """No text has this term, since `§` is part of no word."""
     return "§" + kind.replace("_", "")
-
-
-def _is_typed(item: Occurrence) -> bool:
-    """By the user and for the model, unlike `/model opus`."""
-    return item.kind == "user" and item.tool != "command"
 
 
 def _time(history: History, position: int) -> float | None:
