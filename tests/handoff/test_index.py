@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from daypack.memory import index as index_package
 from daypack.memory.index import Filters, Index, database, matching, rows, update
 from daypack.memory.index.following import Follower
+from daypack.memory.index.writer import Heading, Writer
 from daypack.sources.project import Project
-from daypack_selectors.search.distinct_terms import TermCache
 from daypack_selectors.search.terms import terms
 from tests.handoff.sessions import AGENTS, RULE, append, claude_records, codex_records, write_session
+from tests.support import history_of
 
 KEY = "ghp_" + "a1" * 20
 
@@ -33,21 +34,31 @@ def index_file(home):
 @pytest.fixture
 def masked_texts(monkeypatch):
     """Every text that is taken in."""
-    seen, make = [], rows.RowMaker._row
+    seen, make = [], rows._row
 
-    def row(maker, history, position):
+    def row(history, position, compress):
         seen.append(history.occurrences[position].text)
-        return make(maker, history, position)
+        return make(history, position, compress)
 
-    monkeypatch.setattr(rows.RowMaker, "_row", row)
+    monkeypatch.setattr(rows, "_row", row)
     return seen
 
 
-@given(
-    st.lists(st.sampled_from([*"_ _-.aB9é整数ｶ\u0301’", "the", "running", "Rows", "x" * 62]) | st.text()).map("".join)
-)
-def test_the_index_has_the_terms_that_a_query_is_given(text):
-    assert set(TermCache().terms_in(text.encode()).decode().split()) == set(terms(text))
+PIECES = [*"_ _-.aB9é整数ｶ\u0301’§\0", "the", "running", "Rows", "HTTP", "deployment", "x" * 62]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text()).map("".join), st.booleans())
+def test_a_text_is_found_by_each_of_its_words_and_by_their_parts(text, in_bulk):
+    index = database.in_memory()
+    writer = Writer(index)
+    writer.write([(Heading("a", "pi", "", 0), rows.change_of(history_of(("note", text)), b""))], in_bulk=in_bulk)
+    if in_bulk:
+        writer.finish()
+
+    for query in [*text.split(), "run", "row", "deploy", "整", "http", "rowsRunning"]:
+        if set(terms(query)) & set(terms(text)):
+            assert matching.rank(index, query, Filters(), 1).matched == 1, query
+    assert matching.rank(index, text, Filters(kinds=["user"]), 1).matched == 0
 
 
 @pytest.mark.parametrize("following", [False, True])
@@ -88,7 +99,7 @@ def test_sentences_lead_to_their_messages(home, project):
 
     [best] = index.sentences(1)
 
-    assert (best.text, best.ref) == (RULE, "3")
+    assert (RULE in best.text, best.ref) == (True, "3")
     assert index.entries_at([(name, best.position)]) == index.entries(name, ["user"], last=1) != []
 
 

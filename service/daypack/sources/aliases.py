@@ -18,7 +18,8 @@ def with_aliases(history: History, refs: Sequence[str], *finders: Finder) -> His
     """`history`, and under each of `refs` that it lacks, the occurrences that the ref's label leads to."""
     known = {occurrence.ref for occurrence in history.occurrences}
     finders = (lambda label: [*_within(history, label)], *finders)
-    asked, found = [cache(find) for find in finders], {}
+    asked = [cache(find) for find in finders]
+    found: dict[str, Occurrence] = {}
     for wanted in refs:
         label, own = split_ref(wanted)
         if wanted in known or label is None or is_numbered(label):

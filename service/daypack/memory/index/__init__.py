@@ -15,7 +15,6 @@ from daypack.memory.index.database import POSITION_BITS, IndexFile, in_memory
 from daypack.memory.index.labels import Labels
 from daypack.memory.index.matching import rank
 from daypack.memory.index.records import Entry, Filters, IndexedSession, Matches, Said
-from daypack.memory.index.rows import RowMaker
 from daypack.memory.index.update import Progress, Update
 from daypack.sources.catalog import Catalog
 from daypack.sources.homes import daypack_cache
@@ -68,7 +67,6 @@ class Index:
         """None: the index is in memory."""
         self._read = read or (lambda session: session.read())
         self._database = in_memory()
-        self._maker = RowMaker()
         self._say_waiting: Callable[[], None] | None = None
         self._damaged = self._rebuilt = False
         self._settings: tuple[float, Progress | None, Collection[str]] = (math.inf, None, ())
@@ -260,7 +258,7 @@ class Index:
             _build_in_background(self.catalog.project)
 
     def _pending(self) -> Update:
-        return Update(self._database, self.catalog, self._maker, self._read)
+        return Update(self._database, self.catalog, self._read)
 
     def _give_up_on_file(self, fault: Exception) -> None:
         """The first time it is built again. If that fails too, or it cannot be written, memory serves."""
@@ -279,5 +277,10 @@ def _build_in_background(project: Project | None) -> None:
     command = [sys.executable, "-P", "-m", "daypack", "index", *([] if project else ["--all"])]
     with suppress(OSError):
         Popen(
-            command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, cwd=project and project.root, start_new_session=True
+            command,
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            cwd=project.root if project else None,
+            start_new_session=True,
         )

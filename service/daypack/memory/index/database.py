@@ -29,8 +29,12 @@ _SCHEMA = """
         id INTEGER PRIMARY KEY, ref TEXT, tool TEXT, call_id TEXT, failed INTEGER, masked INTEGER, replaced INTEGER,
         text BLOB
     );
-    CREATE VIRTUAL TABLE words USING fts5 (terms, content = '', columnsize = 0, detail = none, tokenize = ascii);
+    CREATE VIRTUAL TABLE words USING fts5 (document, content = '', columnsize = 0, tokenize = "ascii tokenchars '_'");
     INSERT INTO words (words, rank) VALUES ('automerge', 16), ('crisismerge', 64), ('hashsize', 16000000);
+    CREATE VIRTUAL TABLE tokens USING fts5vocab (words, row);
+    CREATE TABLE spellings (token TEXT PRIMARY KEY, term TEXT) WITHOUT ROWID;
+    CREATE INDEX spellings_by_term ON spellings (term);
+    CREATE TABLE unfinished (work TEXT PRIMARY KEY);
     CREATE TABLE sentences (id INTEGER, number INTEGER, text TEXT, score REAL, data BLOB, PRIMARY KEY (id, number))
         WITHOUT ROWID;
     CREATE INDEX sentences_by_score ON sentences (score);

@@ -2,12 +2,11 @@
 
 The score is BM25 with each term counted once, which favours what the user and the agent said over tools' text.
 SQLite's own ranking would score every match, which takes a second for a common word. Here a rare term gives all its
-matches. A common one gives the newest, the newest in the conversation itself, and those that have the other terms.
+matches. A common one gives the newest, the newest from the user, and those that have the other terms.
 """
 
 import math
 import sqlite3
-from collections.abc import Iterable
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -15,13 +14,11 @@ import orjson
 
 from daypack.memory.index.database import POSITION_BITS
 from daypack.memory.index.records import Filters
-from daypack.memory.index.rows import kind_term
-from daypack_selectors.search.terms import terms
+from daypack.memory.index.tokens import any_of, expressions, kind_token
 
 _WINDOW = 1000
 """A term with more matches than this is common."""
-_COUNTED = 20_000
-_MOST_TERMS, _MOST_COMMON_TERMS = 48, 4
+_TERMS_TO_COMBINE = 3
 _CANDIDATES = 2000
 _SATURATION, _LENGTH_SHARE = 1.2, 0.75
 _WEIGHTS = {"user": 1.3, "note": 1.3, "assistant": 1.1, "summary": 1.1}
@@ -38,13 +35,15 @@ class Ranked(NamedTuple):
 
 def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int) -> Ranked:
     total, size = database.execute("SELECT total(occurrences), total(bytes) FROM sessions").fetchone()
-    counts = {term: count for term in set(terms(query)) if (count := _count(database, term))}
-    wanted = sorted(counts, key=lambda term: (counts[term], term))[:_MOST_TERMS]
-    found, exact = _matches(_Postings(database, filters), wanted, counts)
+    postings = _Postings(database, filters)
+    wanted = expressions(database, query)
+    found = {term: ids for term in wanted if (ids := postings.newest(term))}
+    counts = {term: _estimated_count(database, ids, total) for term, ids in found.items()}
+    exact = all(len(ids) < _WINDOW for ids in found.values())
+    _add_older_matches(postings, found, sorted(found, key=counts.__getitem__))
     sums: dict[int, float] = {}
     for term, ids in found.items():
-        count = counts[term] if counts[term] < _COUNTED else max(_COUNTED, total / 8)
-        weight = math.log(1 + (total - count + 0.5) / (count + 0.5))
+        weight = math.log(1 + (total - counts[term] + 0.5) / (counts[term] + 0.5))
         for at in ids:
             sums[at] = sums.get(at, 0) + weight
     candidates = [at for _, at in sorted(zip(sums.values(), sums, strict=True), reverse=True)[: _CANDIDATES + limit]]
@@ -59,26 +58,27 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
         for at, kind, length, time in rows
     ]
     best = {at: score for score, _, at in nlargest(limit, scored)}
-    return Ranked(best, len(sums), exact and len(wanted) == len(counts), int(total))
+    return Ranked(best, len(sums), exact, int(total))
 
 
-def _count(database: sqlite3.Connection, term: str) -> int:
-    query = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
-    return int(database.execute(query, [_any([term]), _COUNTED]).fetchone()[0])
+def _estimated_count(database: sqlite3.Connection, newest: set[int], total: float) -> float:
+    """A common term is taken to be as dense in all sessions as in those of its newest matches."""
+    if len(newest) < _WINDOW:
+        return len(newest)
+    query = "SELECT total(occurrences) FROM sessions WHERE key >= ?"
+    [(spanned,)] = database.execute(query, [min(newest) >> POSITION_BITS])
+    return float(_WINDOW * total / max(spanned, _WINDOW))
 
 
-def _matches(postings: "_Postings", wanted: list[str], counts: dict[str, int]) -> tuple[dict[str, set[int]], bool]:
-    """Where each term is, and whether that is everywhere. `wanted` has the rarest first."""
-    found = {term: postings.newest(_any([term])) for term in wanted}
-    common = [term for term in wanted if len(found[term]) == _WINDOW < counts[term]]
-    rare = [term for term in wanted if term not in common]
-    with_all = postings.newest(" AND ".join(_any([term]) for term in common)) if len(common) > 1 else set()
-    for number, term in enumerate(common):
+def _add_older_matches(postings: "_Postings", found: dict[str, set[int]], rarest_first: list[str]) -> None:
+    common = [term for term in rarest_first if len(found[term]) == _WINDOW]
+    rare = [term for term in rarest_first if len(found[term]) < _WINDOW][:_TERMS_TO_COMBINE]
+    with_all = postings.newest(" AND ".join(common)) if len(common) > 1 else set()
+    for term in common:
         found[term] |= with_all
-        if number < _MOST_COMMON_TERMS:
-            found[term] |= postings.newest(f"{_any([term])} AND {_any([kind_term('user')])}")
-            found[term] |= postings.newest(f"{_any([term])} AND {_any(rare)}") if rare else set()
-    return found, not common
+    for term in common[:_TERMS_TO_COMBINE]:
+        found[term] |= postings.newest(f"{term} AND {any_of([kind_token('user')])}")
+        found[term] |= postings.newest(f"{term} AND ({' OR '.join(rare)})") if rare else set()
 
 
 class _Postings:
@@ -86,7 +86,7 @@ class _Postings:
 
     def __init__(self, database: sqlite3.Connection, filters: Filters) -> None:
         self._database = database
-        self._kinds = f" AND {_any(map(kind_term, filters.kinds))}" if filters.kinds else ""
+        self._kinds = f" AND {any_of(map(kind_token, filters.kinds))}" if filters.kinds else ""
         self._since = -math.inf if filters.since is None else filters.since
         self._until = math.inf if filters.until is None else filters.until
         self._conditions = ""
@@ -115,8 +115,3 @@ class _Postings:
             {"match": expression + self._kinds, "since": self._since, "until": self._until},
         )
         return set(orjson.loads(ids))
-
-
-def _any(wanted: Iterable[str]) -> str:
-    """Each term is quoted, so none is read as syntax."""
-    return "({})".format(" OR ".join('"{}"'.format(term.replace('"', '""')) for term in wanted))

@@ -2,7 +2,8 @@
 
 import zlib
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -10,11 +11,11 @@ from typing import NamedTuple
 import orjson
 import zstandard
 
+from daypack.memory.index.tokens import document
 from daypack.sources.labels import is_numbered, split_ref, stands_for
 from daypack_selectors.history import History
 from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Occurrence
-from daypack_selectors.search.distinct_terms import TermCache
 from daypack_selectors.search.echoes import echoes
 from daypack_selectors.sentences.candidates import scored, typed_text
 
@@ -27,7 +28,7 @@ class Row(NamedTuple):
     """For the table `occurrences`."""
     text: tuple[str, str | None, str | None, bool, int, int, bytes]
     """For the table `texts`."""
-    terms: bytes
+    document: bytes
     sentences: list[tuple[str, float, bytes]]
 
 
@@ -48,57 +49,54 @@ class Change(NamedTuple):
     warnings: list[str]
 
 
-class RowMaker:
-    """Not safe to share between threads."""
-
-    def __init__(self) -> None:
-        self._terms = TermCache()
-        self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-
-    def change(self, history: History, known_checksums: bytes) -> Change:
-        occurrences = history.occurrences
-        checksums = array("I", map(_checksum, occurrences))
-        kept = sum(takewhile(bool, map(eq, checksums, array("I", known_checksums))))
-        hidden = echoes(history)
-        rows = [
-            self._row(history, position)
-            for position in range(kept, len(occurrences))
-            if occurrences[position].kind != "reasoning" and position not in hidden
-        ]
-        requests = [item.text for item in occurrences if _is_typed(item)]
-        return Change(
-            kept,
-            rows,
-            checksums.tobytes(),
-            _time(history, 0) if occurrences else None,
-            outgoing(requests[0]).text[:_REQUEST_CHARACTERS] if requests else "",
-            len(requests),
-            list(dict.fromkeys(name for envelope in history.received for name in envelope.session_ids)),
-            [quote for envelope in history.received for quote in _quotes(envelope.session_ids, envelope.occurrences)],
-            [outgoing(warning).text for reading in history.readings for warning in reading.warnings],
-        )
-
-    def terms(self, kind: str, text: bytes) -> bytes:
-        return b"%b %b" % (kind_term(kind).encode(), self._terms.terms_in(text))
-
-    def _row(self, history: History, position: int) -> Row:
-        item = history.occurrences[position]
-        text, masked, replaced = outgoing(item.text)
-        data = text.encode()
-        typed = scored(outgoing(typed_text(item)).text) if item.kind == "user" else ()
-        tool, call_id = item.tool and outgoing(item.tool).text, item.call_id and f"{_crc(item.call_id):x}"
-        return Row(
-            position,
-            (item.kind, _time(history, position), len(data)),
-            (item.ref, tool, call_id, item.failed, masked, replaced, self._compress(data)),
-            self.terms(item.kind, data),
-            [(sentence, score, orjson.dumps(more)) for sentence, score, more in typed],
-        )
+def change_of(history: History, known_checksums: bytes) -> Change:
+    occurrences = history.occurrences
+    checksums = array("I", map(_checksum, occurrences))
+    kept = sum(takewhile(bool, map(eq, checksums, array("I", known_checksums))))
+    hidden = echoes(history)
+    compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+    rows = [
+        _row(history, position, compress)
+        for position in range(kept, len(occurrences))
+        if occurrences[position].kind != "reasoning" and position not in hidden
+    ]
+    requests = [item.text for item in occurrences if _is_typed(item)]
+    return Change(
+        kept,
+        rows,
+        checksums.tobytes(),
+        _time(history, 0) if occurrences else None,
+        outgoing(requests[0]).text[:_REQUEST_CHARACTERS] if requests else "",
+        len(requests),
+        list(dict.fromkeys(name for envelope in history.received for name in envelope.session_ids)),
+        [quote for envelope in history.received for quote in _quotes(envelope.session_ids, envelope.occurrences)],
+        [outgoing(warning).text for reading in history.readings for warning in reading.warnings],
+    )
 
 
-def kind_term(kind: str) -> str:
-    """No text has this term, since `§` is part of no word."""
-    return "§" + kind.replace("_", "")
+def _row(history: History, position: int, compress: Callable[[bytes], bytes]) -> Row:
+    item = history.occurrences[position]
+    text, masked, replaced = outgoing(item.text)
+    data = text.encode()
+    typed = scored(outgoing(typed_text(item)).text) if item.kind == "user" else ()
+    tool, call_id = item.tool and _masked_name(item.tool), item.call_id and f"{_crc(item.call_id):x}"
+    return Row(
+        position,
+        (item.kind, _time(history, position), len(data)),
+        (item.ref, tool, call_id, item.failed, masked, replaced, compress(data)),
+        document(item.kind, data),
+        [(sentence, score, orjson.dumps(more)) for sentence, score, more in typed],
+    )
+
+
+@lru_cache(maxsize=256)
+def _masked_name(tool: str) -> str:
+    return outgoing(tool).text
+
+
+def _is_typed(item: Occurrence) -> bool:
+    """By the user and for the model, unlike `/model opus`."""
+    return item.kind == "user" and item.tool != "command"
 
 
 def _time(history: History, position: int) -> float | None:
@@ -115,7 +113,7 @@ def _crc(text: str) -> int:
 
 
 def _quotes(session_ids: Sequence[str], occurrences: Sequence[Occurrence]) -> list[tuple[str, str, str, str]]:
-    quotes = []
+    quotes: list[tuple[str, str, str, str]] = []
     for item in occurrences:
         label, ref = split_ref(item.ref)
         named = (name for name in session_ids if label is None or stands_for(label, name))

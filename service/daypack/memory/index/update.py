@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 
 from daypack.memory.index.labels import Labels
-from daypack.memory.index.rows import Change, RowMaker
+from daypack.memory.index.rows import Change, change_of
 from daypack.memory.index.writer import Heading, Writer
 from daypack.sources.catalog import Catalog, bookmark_of
 from daypack.sources.project import Project
@@ -26,21 +26,20 @@ _BYTES_A_SECOND = 10_000_000
 # Parsing a known session again takes this share of the time of indexing it.
 _REREADING = 0.25
 _BYTES_FOR_WORKERS = 2**25
+_SECONDS_TO_FINISH = 3
 _BATCH_BYTES = 2**24
 
 
 class Update:
-    def __init__(
-        self, database: sqlite3.Connection, catalog: Catalog, maker: RowMaker, read: Callable[[LocalSession], History]
-    ) -> None:
-        self._database, self._catalog, self._maker, self._read = database, catalog, maker, read
-        self._writer = Writer(database, maker)
+    def __init__(self, database: sqlite3.Connection, catalog: Catalog, read: Callable[[LocalSession], History]) -> None:
+        self._database, self._catalog, self._read = database, catalog, read
+        self._writer = Writer(database)
         self._stamps: dict[str, str] = dict(database.execute("SELECT id, stamp FROM sessions"))
         # An id is the index's key, so it must be text that SQLite can hold.
         self._sessions = {session.id: session for session in catalog.sessions if session.id.isprintable()}
 
     def is_needed(self) -> bool:
-        return bool(self._changed())
+        return bool(self._changed()) or not self._writer.is_finished()
 
     def run(self, seconds: float, progress: Progress | None, also: Collection[str]) -> bool:
         """Takes in, newest first, what is expected to take `seconds`. Returns whether that was everything."""
@@ -63,7 +62,9 @@ class Update:
             del self._stamps[name]
         self._take_in(chosen, progress)
         self._take_in_outsiders(also)
-        return complete
+        if not self._writer.is_finished() and seconds >= _SECONDS_TO_FINISH:
+            self._writer.finish()
+        return complete and self._writer.is_finished()
 
     def _changed(self) -> list[LocalSession]:
         return [session for name, session in self._sessions.items() if self._stamps.get(name) != _stamp(session)]
@@ -71,7 +72,8 @@ class Update:
     def _take_in(self, sizes: dict[LocalSession, int], progress: Progress | None) -> None:
         made: Iterator[Change | None] = repeat(None, len(sizes))
         new = [size for session, size in sizes.items() if session.id not in self._stamps]
-        if len(new) > 1 and sum(new) > _BYTES_FOR_WORKERS:
+        in_bulk = len(new) > 1 and sum(new) > _BYTES_FOR_WORKERS
+        if in_bulk:
             from daypack.memory.index.workers import changes
 
             made = changes((session.path, session.id, self._writer.checksums(session.id)) for session in sizes)
@@ -81,11 +83,11 @@ class Update:
             batch.append((heading, change or self._change(session.id, self._history(session))))
             done += size
             if done - written > _BATCH_BYTES:
-                self._writer.write(batch)
+                self._writer.write(batch, in_bulk=in_bulk)
                 batch, written = [], done
             if progress:
                 progress(done, total)
-        self._writer.write(batch)
+        self._writer.write(batch, in_bulk=in_bulk)
 
     def _history(self, session: LocalSession) -> History:
         try:
@@ -95,11 +97,12 @@ class Update:
             return History([], readings=(SourceReport(format=session.agent, warnings=(warning,)),))
 
     def _change(self, session_id: str, history: History) -> Change:
-        return self._maker.change(history, self._writer.checksums(session_id))
+        return change_of(history, self._writer.checksums(session_id))
 
     def _take_in_outsiders(self, also: Collection[str]) -> None:
         """The sessions that were handed to the project: whole where a bookmark leads to them, or else as quoted."""
-        labels, outsiders = Labels(self._sessions), set()
+        labels = Labels(self._sessions)
+        outsiders: set[str] = set()
         quoted_in = self._quoting_sessions()
         named = self._ancestors("agent != ''")
         waiting = sorted({*also, *named, *quoted_in} - self._sessions.keys(), key=lambda name: (len(name), name))

@@ -1,5 +1,6 @@
 """Making rows in several processes, for a first build."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -8,16 +9,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
 from pathlib import Path
 
-from daypack.memory.index.rows import Change, RowMaker
+from daypack.memory.index.rows import Change, change_of
 from daypack.sources.transcripts import read_file
 from daypack_selectors.refusal import Refusal
 
 # One process writes, and cannot keep up with more.
 _MOST_WORKERS = 3
-_QUEUED_A_WORKER = 6
+_QUEUED_A_WORKER = 8
 
 
 def changes(jobs: Iterable[tuple[Path, str, bytes]]) -> Iterator[Change | None]:
@@ -39,6 +39,7 @@ def changes(jobs: Iterable[tuple[Path, str, bytes]]) -> Iterator[Change | None]:
 
 
 def _start() -> None:
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -49,11 +50,8 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-_maker = cache(RowMaker)
-
-
 def _change(path: Path, session_id: str, known_checksums: bytes) -> Change | None:
     try:
-        return _maker().change(read_file(path, session_id), known_checksums)
+        return change_of(read_file(path, session_id), known_checksums)
     except Refusal:
         return None

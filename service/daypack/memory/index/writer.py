@@ -9,7 +9,8 @@ import orjson
 import zstandard
 
 from daypack.memory.index.database import POSITION_BITS
-from daypack.memory.index.rows import Change, RowMaker
+from daypack.memory.index.rows import Change
+from daypack.memory.index.tokens import document, learn_all_spellings, learn_spellings
 
 _KEYS_A_MINUTE = 64
 _KEYS_WITHOUT_TIME = 2**22
@@ -28,20 +29,31 @@ class Heading(NamedTuple):
 
 
 class Writer:
-    def __init__(self, database: sqlite3.Connection, maker: RowMaker) -> None:
+    def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._maker = maker
 
     def checksums(self, session_id: str) -> bytes:
         query = "SELECT checksums FROM checksums JOIN sessions USING (key) WHERE id = ?"
         return next((row[0] for row in self._database.execute(query, [session_id])), b"")
 
-    def write(self, changes: Iterable[tuple[Heading, Change]]) -> None:
-        """In one transaction."""
+    def write(self, changes: Iterable[tuple[Heading, Change]], *, in_bulk: bool = False) -> None:
+        """In one transaction. `in_bulk` leaves some work to `finish`."""
         with self._database:
-            terms = [pair for heading, change in changes for pair in self._write(heading, change)]
+            documents = [pair for heading, change in changes for pair in self._write(heading, change)]
             # The full-text table starts a new segment whenever an id is lower than the last.
-            self._database.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", sorted(terms))
+            self._database.executemany("INSERT INTO words (rowid, document) VALUES (?, ?)", sorted(documents))
+            if in_bulk:
+                self._database.execute("REPLACE INTO unfinished VALUES ('spellings')")
+            elif documents:
+                learn_spellings(self._database, (text for _, text in documents))
+
+    def is_finished(self) -> bool:
+        return not self._database.execute("SELECT 1 FROM unfinished").fetchone()
+
+    def finish(self) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM unfinished")
+            learn_all_spellings(self._database)
 
     def remove(self, session_id: str) -> None:
         with self._database:
@@ -72,7 +84,7 @@ class Writer:
         lists = orjson.dumps(change.ancestors).decode(), orjson.dumps(change.warnings).decode()
         heading = heading._replace(scripted=heading.scripted and change.requests <= 1)
         run(f"REPLACE INTO sessions VALUES (?{', ?' * 12})", [key, *heading, *totals, change.request, *lists])
-        return [(at, row.terms) for at, row in rows.items()]
+        return [(at, row.document) for at, row in rows.items()]
 
     def _remove(self, session_id: str) -> None:
         for (key,) in self._database.execute("SELECT key FROM sessions WHERE id = ?", [session_id]).fetchall():
@@ -86,8 +98,8 @@ class Writer:
         query = "SELECT id, kind, text FROM occurrences JOIN texts USING (id) WHERE id BETWEEN ? AND ?"
         decompress = zstandard.ZstdDecompressor().decompress
         for at, kind, compressed in self._database.execute(query, span):
-            forget = "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)"
-            self._database.execute(forget, [at, self._maker.terms(kind, decompress(compressed))])
+            forget = "INSERT INTO words (words, rowid, document) VALUES ('delete', ?, ?)"
+            self._database.execute(forget, [at, document(kind, decompress(compressed))])
         for table in ("occurrences", "texts", "sentences"):
             self._database.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", span)
 
