@@ -24,6 +24,7 @@ SEARCH_ARM = "keyword"
 _INDEX_EVERY_WORD = (SEARCH_ARM, "overlap")
 """These arms' indexes outweigh all the rest, so each is an entry of its own, charged only where it is used."""
 _LARGE_BYTES = 4 * 2**20
+_MEDIUM_BYTES = 2**17
 _ATTEMPTS = 4
 
 
@@ -62,7 +63,7 @@ class HistoryCache:
         self._entries: WeakValueDictionary[tuple[str, str], _Entry] = WeakValueDictionary()
         """Those in use too, so that overlapping requests share a session that is too large to keep."""
         self._guard = threading.Lock()
-        self._large_work = threading.Lock()
+        self._large_work, self._medium_work = threading.Semaphore(1), threading.Semaphore(2)
         metrics.cache_bytes.set_function(lambda: self._kept.currsize)
 
     @contextmanager
@@ -92,8 +93,10 @@ class HistoryCache:
                 yield indexed.loaded
 
     def turn(self, size: int) -> AbstractContextManager[object]:
-        """Large transcripts are read one at a time, which bounds the memory that reading takes."""
-        return self._large_work if size > _LARGE_BYTES else nullcontext()
+        """Few transcripts are read at once, which bounds the memory. Small ones do not queue behind large ones."""
+        if size > _LARGE_BYTES:
+            return self._large_work
+        return self._medium_work if size > _MEDIUM_BYTES else nullcontext()
 
     def forget(self, session_id: str) -> None:
         with self._guard:

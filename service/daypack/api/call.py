@@ -85,7 +85,7 @@ class Call:
         with self.service.database.reading() as connection:
             hidden = self.enter(connection, session_id, "read")
             session = sessions.get(connection, session_id)
-        self.place.hold_answer(max(0, min(answer_bytes, session.size_bytes)))
+        self.place.hold_for_work(max(0, min(answer_bytes, session.size_bytes)))
         return Version(session, hidden)
 
     @contextmanager

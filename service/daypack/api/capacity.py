@@ -63,7 +63,7 @@ class Place:
 
     def __init__(self, capacity: Capacity, caller: str) -> None:
         self._capacity, self._caller = capacity, caller
-        self._size = self._taken = 0
+        self._size = self._for_work = self._taken = 0
 
     def __enter__(self) -> "Place":
         self._capacity.requests.take(self._caller, 1)
@@ -79,6 +79,8 @@ class Place:
             self._capacity.bytes.take(self._caller, self._size - self._taken)
             self._taken = self._size
 
-    def hold_answer(self, size: int) -> None:
-        """An answer larger than the pool is let through, but takes so much of it that few are made at once."""
-        self.hold(min(size, self._capacity.bytes.limit // 2))
+    def hold_for_work(self, size: int) -> None:
+        """For parsed JSON or an answer. However large that is, it is let through, but leaves little room for another."""
+        size = min(size, self._capacity.bytes.limit // 2 - self._for_work)
+        self._for_work += size
+        self.hold(size)

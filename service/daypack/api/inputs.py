@@ -9,12 +9,14 @@ from starlette.concurrency import run_in_threadpool
 
 from daypack.api import examples
 from daypack.api.call import ADMIN, Call
-from daypack.api.capacity import SMALL_BYTES
+from daypack.api.capacity import SMALL_BYTES, Place
 from daypack.api.problems import BadHttp
 from daypack.http_schema import SESSION_ID
-from daypack.sources.formats.json_values import has_too_many_values
+from daypack.sources.formats.json_values import has_too_many_values, most_values
 from daypack.sources.formats.records import parse_json
 from daypack_selectors.refusal import Refusal
+
+_PARSED_VALUE_BYTES = 100
 
 
 async def _call(request: Request) -> Call:
@@ -86,7 +88,11 @@ class _JsonRequest(Request):
         body = await _body(self)
         try:
             # Handing a small body to a thread costs more than parsing it.
-            self._parsed = parse_json(body) if len(body) <= SMALL_BYTES else await run_in_threadpool(_parse_large, body)
+            self._parsed = (
+                parse_json(body)
+                if len(body) <= SMALL_BYTES
+                else await run_in_threadpool(_parse_large, body, self.state.call.place)
+            )
         except ValueError:
             raise BadHttp(400, "The body is not JSON in UTF-8.") from None
 
@@ -94,7 +100,8 @@ class _JsonRequest(Request):
         return self._parsed
 
 
-def _parse_large(body: bytes) -> Any:
+def _parse_large(body: bytes, place: Place) -> Any:
     if has_too_many_values(body):
         raise Refusal("too_large", "The body has far more JSON values than a history of its size.")
+    place.hold_for_work(_PARSED_VALUE_BYTES * most_values(body))
     return parse_json(body)

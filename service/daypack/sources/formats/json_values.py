@@ -9,18 +9,19 @@ _PIECE_BYTES = 2**20
 def has_too_many_values(data: bytes) -> bool:
     """Counts commas and opening brackets outside strings, without parsing."""
     limit = _ALWAYS_ALLOWED + len(data) // _BYTES_PER_VALUE
-    if len(data) <= limit or _marks(data) <= limit:
+    if len(data) <= limit or most_values(data) <= limit:
         return False
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     count = in_string = 0
     for start in range(0, len(unescaped), _PIECE_BYTES):
         runs = unescaped[start : start + _PIECE_BYTES].split(b'"')
-        count += _marks(b"".join(runs[in_string::2]))
+        count += most_values(b"".join(runs[in_string::2]))
         if count > limit:
             return True
         in_string = (in_string + len(runs) - 1) % 2
     return False
 
 
-def _marks(data: bytes) -> int:
+def most_values(data: bytes) -> int:
+    """Also counts inside strings, which may hold JSON that is parsed in its turn."""
     return data.count(b",") + data.count(b"{") + data.count(b"[")
