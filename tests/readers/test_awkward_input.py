@@ -189,3 +189,23 @@ def test_absurd_nesting_is_refused_in_parsed_messages_too():
     for _ in range(5000):
         content = {"a": content}
     assert refusal_of(read_messages, [{"role": "tool", "content": content}]).reason == "too_deep"
+
+
+@pytest.mark.parametrize("junk", [b"x\n", b"\n", b"{x}\n", b"{}\n", b"{}"])
+def test_endless_junk_is_refused(junk):
+    with pytest.raises(Refusal, match="hold no record"):
+        read_bytes(lines(HELLO) + junk * 110_000)
+
+
+@pytest.mark.parametrize("filler", [b"a", b"[],"])
+def test_a_small_compressed_file_cannot_cost_much(filler, tmp_path):
+    (path := tmp_path / "session.zst").write_bytes(
+        zstandard.compress(lines(HELLO) + filler * (2**25 // len(filler) + 1))
+    )
+    with pytest.raises(Refusal, match="decompress it first"):
+        read_file(path)
+
+
+def test_an_id_that_is_shaped_like_a_credential_is_no_id():
+    history = read_bytes(json.dumps({"type": "session", "id": "ghp_" + "a1B2" * 9}).encode())
+    assert (history.session_ids, history.readings[0].session_id) == ((), None)

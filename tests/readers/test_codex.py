@@ -106,3 +106,50 @@ def test_a_link_cannot_loop_or_name_a_path(tmp_path, thread):
     history = read_file(path)
     assert said(history) == ["Keep cents. Name the test test_rounding."]
     assert history.readings[0].warnings
+
+
+def test_a_person_can_carry_on_in_a_delegated_thread():
+    meta = {"type": "session_meta", "payload": {"id": "thread", "source": "vscode", "thread_source": "subagent"}}
+    task = "<codex_delegation><source_thread_id>parent</source_thread_id><input>Do it.</input></codex_delegation>"
+    history = read(meta, message(task), event(type="user_message", message=task), message("Now commit."))
+    assert turns(history) == [("tool_result", "Do it."), ("user", "Now commit.")]
+    assert history.predecessors == ("parent",)
+
+
+GOAL_SET = event(type="thread_goal_updated", goal={"objective": "Get a < b"})
+GOAL_REPEATED = message(
+    '<codex_internal_context source="goal">Go.<objective>\nGet a &lt; b\n</objective></codex_internal_context>'
+)
+
+
+@pytest.mark.parametrize("records", [[GOAL_SET, GOAL_REPEATED, GOAL_SET], [GOAL_REPEATED, GOAL_REPEATED]])
+def test_a_goal_is_the_users_once_unless_the_model_set_it(records):
+    by_model = item(type="function_call", name="create_goal", call_id="c", arguments='{"objective": "Get a < b"}')
+    assert turns(read(META, *records)) == [("user", "Get a < b")]
+    assert said(read(META, by_model, *records)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<user_shell_command> is in my log",
+        "# Notes\n\nKeep this.\n\n## My request:\nAnd this.",
+        "Another language model started to solve this problem, badly.",
+        "<environment_context>x</environment_context> Why?",
+    ],
+)
+def test_typed_words_are_read_whatever_they_start_with(text):
+    typed = event(type="user_message", message=text)
+    assert said(read(META, typed, message(text))) == [text]
+    assert turns(read(META, message(text), typed))[-1][1].endswith(text[-4:])
+
+
+def test_comments_on_a_diff_are_the_users():
+    text = "# Diff comments:\n\n## Comment 1\nRename x.\n\n# Open files:\na.py\n\n## My request for Codex:\nGo"
+    assert said(read(META, message(text))) == ["# Diff comments:\n\n## Comment 1\nRename x.\n\nGo"]
+
+
+def test_encrypted_content_is_reported():
+    sealed = item(type="agent_message", content=[{"type": "encrypted_content", "encrypted_content": "x"}])
+    history = read(META, message("Go."), item(type="compaction", encrypted_content="x"), sealed)
+    assert [warning.endswith("encrypted: 1") for warning in history.readings[0].warnings] == [True, True]

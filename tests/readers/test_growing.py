@@ -69,3 +69,11 @@ def test_a_record_that_is_appended_without_a_newline_between_is_read():
         growing.feed(bytes([byte]))
         contents(growing.history)
     assert said(growing.history()) == said(read_bytes(data)) == ["a", "a", "b"]
+
+
+def test_no_appended_line_spoils_what_came_before():
+    growing = GrowingTranscript()
+    deep = b'{"type": "user", "message": ' + b"[" * 2000 + b"]" * 2000 + b"}\n"
+    for data in (lines(prompt("a", None)), deep, b"x\n" * 110_000, lines(prompt("b", "a"))):
+        growing.feed(data)
+    assert (said(growing.history()), growing.history().readings[0].unreadable_lines) == (["a", "b"], 110_001)

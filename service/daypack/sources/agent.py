@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -14,10 +14,10 @@ from daypack.agents import NAMES
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record
 from daypack.sources.formats.transcript import Transcript
-from daypack.sources.project import Project
 from daypack_selectors.refusal import Refusal
 
 if TYPE_CHECKING:
+    from daypack.sources.project import Project
     from daypack.sources.session import LocalSession
 
 
@@ -50,6 +50,10 @@ class Agent(ABC):
 
     def earlier_records(self, path: Path, first_record: Any) -> Iterator[Any] | None:
         """The records of the earlier files that this file continues. None: it links to none."""
+        return None
+
+    def completer(self, path: Path) -> Callable[[Any], Any] | None:
+        """What puts into a record the content that it keeps in files beside `path`. None: there are no such files."""
         return None
 
     def read_sent_message(self, text: str, out: Transcript) -> bool:

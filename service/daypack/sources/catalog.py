@@ -1,8 +1,8 @@
 """Finding sessions in the agents' folders."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from daypack.sources.agent import agents
@@ -76,6 +76,18 @@ class Catalog:
 
 def _recency(session: LocalSession) -> tuple[float, float, str]:
     return session.modified, session.written, str(session.path)
+
+
+def finder_around(histories: Sequence[History]) -> Callable[[str], History | None]:
+    """Finds ancestors in this project, and in those where these sessions were last run."""
+
+    @cache
+    def catalogs() -> list[Catalog]:
+        folders = {history.origin(-1).directory for history in histories if history.occurrences}
+        projects = [Project(), *(Project(folder) for folder in folders if folder and folder.isprintable())]
+        return list({project.root: Catalog(project) for project in projects}.values())
+
+    return lambda session_id: next(filter(None, (catalog.ancestor(session_id) for catalog in catalogs())), None)
 
 
 def bookmark_of(project: Project, session_id: str) -> Memo:

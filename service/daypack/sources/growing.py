@@ -1,24 +1,30 @@
 """Reading a transcript as it grows, at the cost of what was added."""
 
 import io
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
-from daypack.sources.formats.records import parse_json, records_in, records_of_line
+from daypack.sources.formats.files import completed
+from daypack.sources.formats.records import records_in, records_of_line, whole_json
 from daypack.sources.limits import check_size
-from daypack.sources.transcripts import Parser, read_bytes
+from daypack.sources.transcripts import Parser
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 
 
 class GrowingTranscript:
-    """Takes a transcript's bytes in any pieces. It opens no file, and is for one thread at a time.
+    """Takes a transcript's bytes in any pieces. It is for one thread at a time.
 
     JSON Lines are read once. Any other source, such as one JSON document, is kept and read again each time.
-    After a refusal from `feed`, start a new one.
+    It opens no file unless given the `path` that the bytes come from: then it reads the outputs kept beside that.
+    Unlike `read_bytes`, it skips junk and too deep records without limit, so no new line spoils the earlier ones.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
         self._size = 0
         self._unread = bytearray()
         """The unfinished last line, or all the bytes while there is no parser."""
@@ -35,17 +41,17 @@ class GrowingTranscript:
             if self._size >= 2 * self._tried_at:
                 self._start()
         elif b"\n" in data:
-            for line in io.BytesIO(self._whole_lines()):
-                self._parser.take(islice(records_of_line(line), self._taken, None))
-                self._taken = 0
+            lines = (records_of_line(line, lenient=True) for line in io.BytesIO(self._whole_lines()))
+            self._parser.take(self._completed(islice(chain.from_iterable(lines), self._taken, None)))
+            self._taken = 0
 
     def history(self) -> History:
         """What `read_bytes` gives for all the bytes so far. Later calls leave it as it is."""
         if self._parser is None:
-            return read_bytes(bytes(self._unread))
-        records = list(records_of_line(bytes(self._unread)))
+            return Parser(self._completed(records_in(io.BytesIO(self._unread)))).history()
+        records = list(records_of_line(bytes(self._unread), lenient=True))
         whole = [record for record in records if record is not None]
-        self._parser.take(whole[self._taken :])
+        self._parser.take(self._completed(iter(whole[self._taken :])))
         self._taken = len(whole)
         return self._parser.history(unreadable=len(records) - len(whole))
 
@@ -55,11 +61,15 @@ class GrowingTranscript:
             return
         self._tried_at = self._size
         lines = io.BytesIO(self._unread[:end])
-        with suppress(ValueError, Refusal):
-            parse_json(next((line for line in lines if line.strip()), b""))
+        with suppress(Refusal):
+            if whole_json(next((line for line in lines if line.strip()), b"")) is None:
+                return
             lines.seek(0)
-            self._parser = Parser(records_in(lines, junk_limit=False))
+            self._parser = Parser(self._completed(records_in(lines, lenient=True)), lenient=True)
             del self._unread[:end]
+
+    def _completed(self, records: Iterator[Any]) -> Iterator[Any]:
+        return completed(self._path, records) if self._path else records
 
     def _whole_lines(self) -> bytearray:
         end = self._unread.rfind(b"\n") + 1

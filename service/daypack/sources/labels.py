@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise, takewhile
+from operator import eq
 
 _SHORTEST = 4
 _LABELLED = re.compile(r"([A-Za-z0-9]+):(.+)")
-_NUMBERED = re.compile(r"s\d{1,2}")
+_NUMBERED = re.compile(r"s\d+")
 
 
 def split_ref(ref: str) -> tuple[str | None, str]:
@@ -23,19 +24,31 @@ def stands_for(label: str, session_id: str) -> bool:
     return _alphanumerics(session_id).endswith(label)
 
 
+def shortest_label(session_id: str) -> str:
+    return _alphanumerics(session_id)[-_SHORTEST:]
+
+
 def labels_for(session_ids: Sequence[str | None]) -> list[str]:
     """The end of each id, as short as tells it from the others; s1, s2 and so on where there is none."""
     names = [_alphanumerics(session_id or "") for session_id in session_ids]
-    numbered = (f"s{number}" for number in count(1) if f"s{number}" not in names)
-    return [
-        _unique_ending(name, names[:position] + names[position + 1 :]) or next(numbered)
-        for position, name in enumerate(names)
-    ]
+    # Spelled backwards and sorted, a name lies beside those with which it shares the longest ending.
+    shared: dict[str, int] = {}
+    for one, other in pairwise(sorted(name[::-1] for name in names)):
+        for name in (one[::-1], other[::-1]):
+            shared[name] = max(shared.get(name, 0), shared_length(one, other))
+    taken = set(names)
+    numbered = (f"s{number}" for number in count(1) if f"s{number}" not in taken)
+    return [_unique_ending(name, shared.get(name, 0)) or next(numbered) for name in names]
 
 
-def _unique_ending(name: str, others: Sequence[str]) -> str:
-    endings = (name[-length:] for length in range(_SHORTEST, max(_SHORTEST, len(name)) + 1))
-    return next((ending for ending in endings if not any(other.endswith(ending) for other in others)), "")
+def shared_length(one: str, other: str) -> int:
+    """How many characters both start with."""
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+def _unique_ending(name: str, shared: int) -> str:
+    length = max(_SHORTEST, shared + 1)
+    return name[-length - is_numbered(name[-length:]) :] if shared < len(name) else ""
 
 
 def _alphanumerics(session_id: str) -> str:

@@ -58,15 +58,19 @@ class _Expanded(_Limited):
     def __init__(self, stream: IO[bytes], compressed_bytes: int) -> None:
         super().__init__(stream)
         self._limit = max(_ANY_EXPANSION_BYTES, _MAX_EXPANSION * compressed_bytes)
-        self._line = 0
+        self._line = self._containers = 0
 
     def readinto(self, buffer: Any) -> int:
         size = super().readinto(memoryview(buffer)[:_BUFFER_BYTES])
-        self._line = 0 if b"\n" in bytes(buffer[:size]) else self._line + size
+        chunk = bytes(buffer[:size])
+        self._line = 0 if b"\n" in chunk else self._line + size
+        self._containers += chunk.count(b"{") + chunk.count(b"[")
         if self._size > self._limit:
             problem = f"expands to over {_MAX_EXPANSION} times its size"
         elif self._line > _LONGEST_COMPRESSED_LINE:
             problem = f"has a line of over {_LONGEST_COMPRESSED_LINE // 2**20} MiB"
+        elif self._containers > 2**20 + self._size // 16:  # Parsed, `{},{},…` takes sixty times its size.
+            problem = "holds little but brackets"
         else:
             return size
         raise Refusal("too_large", f"The compressed file {problem}. If it is a session, decompress it first.")

@@ -4,7 +4,7 @@ import os
 import unicodedata
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 
@@ -63,7 +63,7 @@ class Project:
         return _Place(own == self.root or _repository(own) == self._repository, own == self.root)
 
 
-def composed(path: str | Path) -> str:
+def composed(path: str | PurePath) -> str:
     return unicodedata.normalize("NFC", str(path))
 
 

@@ -1,21 +1,24 @@
 """From the names of sources to their history."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from daypack.sources.catalog import Catalog, bookmark_of
-from daypack.sources.lineage import join
-from daypack.sources.project import Project
-from daypack.sources.session import LocalSession
 from daypack.sources.transcripts import read_file, read_stream
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.refusal import Refusal
+
+if TYPE_CHECKING:
+    from daypack.sources.catalog import Catalog
+    from daypack.sources.project import Project
+    from daypack.sources.session import LocalSession
 
 Source = str | PathLike[str] | History
 
@@ -39,24 +42,30 @@ def load(*sources: Source) -> History:
 
 def load_telling(sources: Sequence[Source], tell: Callable[[LocalSession], None]) -> History:
     """As `load`, and `tell` hears which session was taken where none was named."""
-    everywhere = Catalog()
-    if sources:
-        return join(_read_all(sources, everywhere), everywhere.ancestor)
-    latest = Catalog(Project()).latest()
+    named = _read_all(sources)
+    if len(named) == 1 and not (named[0].received or named[0].predecessors):
+        return named[0]
+    # A plain file needs none of these, and a hook waits for start-up.
+    from daypack.sources.catalog import Catalog, finder_around
+    from daypack.sources.lineage import join
+    from daypack.sources.project import Project
+
+    if named:
+        return join(named, finder_around(named), afar=Catalog().ancestor)
+    catalog = Catalog(Project())
+    latest = catalog.latest()
     tell(latest)
-    return join([latest.read()], everywhere.ancestor)
+    return join([latest.read()], catalog.ancestor)
 
 
-def locate(source: str | PathLike[str], everywhere: Catalog) -> Location:
+def locate(source: str | PathLike[str], everywhere: Catalog | None = None) -> Location:
     """Where the session with this file name, id or start of an id lies. This project's ids come first."""
     name = os.fspath(source)
     # Unlike Path's methods, these answer False for a name that no file can have.
     is_file, exists = os.path.isfile(name), os.path.lexists(name)  # noqa: PTH113
     could_be_id = isinstance(source, str) and os.sep not in name and not is_file
-    if could_be_id and (session := Catalog(Project()).named(name) or everywhere.named(name)):
-        return Location(session.path, session.id)
-    if could_be_id and everywhere.ancestor(name):
-        return Location(Path(bookmark_of(Project(), name).read() or ""), name)
+    if could_be_id and (location := _locate_id(name, everywhere)):
+        return location
     if not exists:
         or_id = ", and no session's id starts so (see `daypack sessions`)" if could_be_id else ""
         raise Refusal("source_not_found", f"There is no file {name[:300]}{or_id}.")
@@ -65,18 +74,35 @@ def locate(source: str | PathLike[str], everywhere: Catalog) -> Location:
 
 def bookmark(source: str, project: Project) -> None:
     """Keep a session that is handed to this project within its reach, wherever the session's file lies."""
+    from daypack.sources.catalog import Catalog, bookmark_of
+
     with suppress(Refusal):
-        path, known_id = locate(source, Catalog())
+        path, known_id = locate(source)
         if path.is_file() and not (known_id and Catalog(project).named(known_id)):
-            for session_id in [known_id] if known_id else read_file(path).session_ids:
+            for session_id in [known_id] if known_id else _ids_in(read_file(path)):
                 bookmark_of(project, session_id).leave(str(path.absolute()))
 
 
-def _read_all(sources: Sequence[Source], everywhere: Catalog) -> list[History]:
+def _ids_in(history: History) -> Sequence[str]:
+    """A saved envelope names its sessions, but is none of them."""
+    return () if history.readings[0].format == "envelope" else history.session_ids
+
+
+def _locate_id(name: str, everywhere: Catalog | None) -> Location | None:
+    from daypack.sources.catalog import Catalog, bookmark_of
+    from daypack.sources.project import Project
+
+    everywhere = everywhere or Catalog()
+    if session := Catalog(Project()).named(name) or everywhere.named(name):
+        return Location(session.path, session.id)
+    return Location(Path(bookmark_of(Project(), name).read() or ""), name) if everywhere.ancestor(name) else None
+
+
+def _read_all(sources: Sequence[Source]) -> list[History]:
     histories: list[History] = []
     try:
         for source in dict.fromkeys(sources):
-            histories.append(_read(source, everywhere))
+            histories.append(_read(source))
     except Refusal as refusal:
         from daypack_selectors.receipt import with_ledger
 
@@ -87,7 +113,7 @@ def _read_all(sources: Sequence[Source], everywhere: Catalog) -> list[History]:
     return histories
 
 
-def _read(source: Source, everywhere: Catalog) -> History:
+def _read(source: Source) -> History:
     if isinstance(source, History):
         return source
     if source == "-":
@@ -96,4 +122,4 @@ def _read(source: Source, everywhere: Catalog) -> History:
         from daypack.sources.sediment import load_sediment
 
         return load_sediment(source.removeprefix(_SEDIMENT))
-    return read_file(*locate(source, everywhere))
+    return read_file(*locate(source))

@@ -69,7 +69,7 @@ class LocalSession(ABC):
             return None
         handed = [envelope for envelope in history.received if self.id not in envelope.session_ids]
         if not handed:
-            return Opening(request, None, ())
+            return Opening(request, None, history.predecessors)
         return Opening(request, "intact" if handed[0].intact else "altered", handed[0].session_ids)
 
     def is_one_shot(self) -> bool:
@@ -81,7 +81,7 @@ class LocalSession(ABC):
         except Refusal:
             return True
         prompts = sum(item.kind == "user" for item in history.occurrences)
-        return prompts <= 1 and not history.received
+        return prompts <= 1 and not (history.received or history.predecessors)
 
     def _beginning(self) -> History:
         """As far as the first reply: an envelope may follow the request, but comes before that."""
@@ -101,6 +101,9 @@ def _first_request(history: History) -> str | None:
     for said, following in zip_longest(history.occurrences, history.occurrences[1:]):
         answered = following is not None and following.kind != "user"
         # A command such as `/model opus` asks nothing of the agent.
-        if said.kind == "user" and (answered or not _COMMAND.match(said.text)):
+        if said.kind == "user" and not said.tool and (answered or not _COMMAND.match(said.text)):
+            return said.text
+        # A session may start from a plan that the user approved, or from a task that another thread delegated.
+        if said.kind != "tool_call" and said.tool in ("plan", "instructions"):
             return said.text
     return "" if history.received and any(item.kind != "user" for item in history.occurrences) else None

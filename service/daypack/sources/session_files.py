@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 
 from daypack.sources.formats.files import decompressed
 from daypack.sources.formats.records import Record, records_of_line
-from daypack.sources.formats.transcript import parsed_time
+from daypack.sources.formats.transcript import is_session_id, parsed_time
 from daypack.sources.header_cache import HeaderCache, header_cache
 from daypack.sources.limits import MAX_SESSION_BYTES
 from daypack.sources.project import Project
@@ -65,7 +65,7 @@ def file_sessions(
 ) -> Iterator[LocalSession]:
     """`header_of` is asked again only about a file that has changed."""
     cache = header_cache(agent)
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         # A file that vanishes, or is not a session, must not hide the others.
         try:
             status = os.stat(path)  # noqa: PTH116
@@ -99,7 +99,7 @@ def _cached_header(
         case [str(name), str() | None as folder, float() | None as time, bool(scripted), str() | None as started_in]:
             return SessionHeader(name, folder, FileSession, time, scripted, started_in)
     header = header_of(Path(path))
-    if header is None or not isinstance(header.id, str):
+    if header is None or not is_session_id(header.id):
         cache.put(path, version, [])
         return None
     header = header._replace(folder=header.folder if isinstance(header.folder, str) else None)

@@ -63,7 +63,9 @@ def _refusing_os_errors(path: Path) -> Iterator[None]:
 class Parser:
     """Hands records to the reader of their format, which it tells from the first ones."""
 
-    def __init__(self, records: Iterator[Any]) -> None:
+    def __init__(self, records: Iterator[Any], *, lenient: bool = False) -> None:
+        """`lenient`: a record that is nested too deeply is skipped, not refused."""
+        self._lenient = lenient
         reader_type, opening = _recognise(records)
         self._reader = reader_type(Transcript())
         self._malformed = 0
@@ -82,8 +84,12 @@ class Parser:
                 reader.take(record)
             except MALFORMED:
                 self._malformed += 1
-            except RecursionError:
-                raise too_deep() from None
+            except (RecursionError, Refusal) as error:
+                if isinstance(error, Refusal) and error.reason != "too_deep":
+                    raise
+                if not self._lenient:
+                    raise too_deep() from None
+                self._malformed += 1
 
     def history(self, unreadable: int = 0) -> History:
         """Of the records so far, and of `unreadable` lines after them. More records may follow."""
@@ -113,7 +119,7 @@ def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
         opening.append(record)
         if isinstance(record, dict) and (reader := _reader_for(record)):
             return reader, opening
-    expected = f"a session of {', '.join(agent.title for agent in agents())}, or a message list"
+    expected = f"a session of {', '.join(agent.title for agent in agents())}, a message list or a saved envelope"
     if all(isinstance(record, Header) for record in opening):
         raise Refusal("unrecognised_format", f"The source is empty. Daypack reads {expected}.")
     if not any(isinstance(record, dict) for record in opening):
@@ -125,6 +131,10 @@ def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:
 
 def _reader_for(record: Record) -> type[Reader] | None:
     match record:
+        case {"envelope": str()}:
+            from daypack.sources.formats.saved_envelope import SavedEnvelope
+
+            return SavedEnvelope
         case {"role": str(), "content": _} | {"role": str(), "tool_calls": _}:
             from daypack.sources.formats.messages import MessageList
 

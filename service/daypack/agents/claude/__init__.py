@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from daypack.sources.agent import Agent
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record
 from daypack.sources.formats.transcript import Transcript
 from daypack.sources.homes import folder_from
-from daypack.sources.project import Project
 
 if TYPE_CHECKING:
+    from daypack.sources.project import Project
     from daypack.sources.session import LocalSession
 
 
@@ -44,6 +45,14 @@ class Claude(Agent):
         from daypack.agents.claude.discovery import scan
 
         return scan(project)
+
+    def completer(self, path: Path) -> Callable[[Any], Any] | None:
+        session = path.parent.parent if path.parent.name == "subagents" else path.parent / path.stem
+        if not os.path.isdir(folder := session / "tool-results"):  # noqa: PTH112 (Path's method may raise)
+            return None
+        from daypack.agents.claude.persisted import PersistedOutputs
+
+        return PersistedOutputs(folder)
 
     def read_sent_message(self, text: str, out: Transcript) -> bool:
         from daypack.agents.claude.user_text import read_sent_message

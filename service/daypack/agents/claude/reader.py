@@ -1,9 +1,11 @@
 """Claude Code sessions, read in file order."""
 
+import re
 from collections import Counter, deque
 from typing import Any
 
 from daypack.agents.claude import user_text
+from daypack.agents.claude.results import read_result
 from daypack.agents.claude.tree import Role, Tree
 from daypack.sources.formats.blocks import blocks_of, read_reply, text_of
 from daypack.sources.formats.reader import Reader
@@ -15,9 +17,9 @@ _MAX_QUEUED = 100
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _BOOKKEEPING = frozenset(
     """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
-    atis-latch attribution-snapshot call-started content-replacement cost-state custom-title declined-call
-    file-history-snapshot last-prompt mode permission-mode pr-link progress result stream_event summary tag
-    task-summary tools-used worktree-state""".split()  # noqa: SIM905
+    atis-latch attribution-snapshot bridge-session call-started content-replacement cost-state custom-title
+    declined-call file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link progress relocated
+    result stream_event summary tag task-summary tools-used worktree-state""".split()  # noqa: SIM905
 )
 
 
@@ -34,8 +36,8 @@ class ClaudeReader(Reader):
         self._delivered: Counter[str] = Counter()
         """Messages taken from the queue in this turn, which an attachment or a prompt may repeat."""
         self._shell_call: str | None = None
-        self._after_command = False
-        """A command for the model was typed, and its body is yet to come."""
+        self._command = 0
+        """The record of the command that was just typed. If a body follows, it was for the model."""
 
     def take(self, record: Record) -> None:
         kind, uuid = record.get("type"), record.get("uuid")
@@ -85,7 +87,7 @@ class ClaudeReader(Reader):
             self.out.skip("injected")
             return "aside"
         self._delivered.clear()
-        self._after_command = False
+        self._command = 0
         read_reply(message["content"], self.out)
         return "reply"
 
@@ -94,9 +96,9 @@ class ClaudeReader(Reader):
         said = []
         for block in blocks_of(record["message"]["content"]):
             if block.get("type") == "tool_result":
-                user_text.read_result(record, block, self.out)
+                read_result(record, block, self.out)
                 role = "reply"
-            elif user_text.is_notice(block.get("text", "")):
+            elif _is_harness_text(record, block.get("text", "")):
                 self._notice(block["text"], record.get("sourceToolUseID"))
             else:
                 said.append(block)
@@ -110,20 +112,23 @@ class ClaudeReader(Reader):
             if not record.get("parentUuid"):  # Version 1 wrote no boundary.
                 self.out.compaction()
             self.out.add("summary", user_text.summary_in(text))
-        elif text.startswith("<bash-input>"):
+        elif text.startswith("<bash-input>") and text.rstrip().endswith("</bash-input>"):
             self._shell_call = f"shell-{self.out.number}"
             self.out.call("shell", inside(text, "bash-input"), self._shell_call)
             return True
-        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")) and text.rstrip().endswith(">"):
             streams = (inside(text, "bash-stdout"), inside(text, "bash-stderr"))
             self.out.result("\n".join(filter(None, streams)), self._shell_call)
-        elif record.get("isMeta") and (self._after_command or "sourceToolUseID" in record):
-            self._after_command = False
+        elif _origin(record) == "channel":
+            return not self._repeats_queue(text) and user_text.read_channel_message(text, self.out)
+        elif record.get("isMeta") and (self._command or "sourceToolUseID" in record) and "<local-command" not in text:
+            self.out.confirm_request(self._command)
+            self._command = 0
             self.out.instructions(text, record.get("sourceToolUseID"))
         elif not _from_person(record):
-            self.out.context(text)
+            self._notice(text)
         elif not self._repeats_queue(text):
-            self._after_command = text.lstrip().startswith("<command-message>")
+            self._command = self.out.number if user_text.is_command(text) else 0
             return not text or user_text.read_prompt(record, text, self.out)
         return False
 
@@ -142,31 +147,34 @@ class ClaudeReader(Reader):
 
     def _attachment(self, attachment: Record) -> Role:
         kind = attachment.get("type") or ""
-        if (
-            kind == "queued_command"
-            and attachment.get("commandMode", "prompt") == "prompt"
-            and _from_person(attachment)
-        ):
-            text = text_of(attachment["prompt"], self.out)
-            if text in self._queue:
-                self._queue.remove(text)
-            if not self._repeats_queue(text):
-                user_text.read_prompt(attachment, text, self.out)
-        elif kind == "queued_command":
-            self._notice(_queued_text(attachment.get("prompt")))
+        if kind == "queued_command":
+            self._queued_command(attachment)
         elif kind in ("hook_additional_context", "hook_success"):
-            self.out.handed(text_of(attachment.get("content"), self.out))
+            for block in blocks_of(attachment.get("content")):  # one for each hook
+                self.out.handed(text_of([block], self.out))
         else:
             self.out.skip("injected")
         return "aside"
+
+    def _queued_command(self, attachment: Record) -> None:
+        text = text_of(attachment["prompt"], self.out)
+        if text in self._queue:
+            self._queue.remove(text)
+        if self._repeats_queue(text):
+            return
+        if _origin(attachment) == "channel":
+            user_text.read_channel_message(text, self.out)
+        elif attachment.get("commandMode", "prompt") == "prompt" and _from_person(attachment):
+            user_text.read_prompt(attachment, text, self.out)
+        else:
+            user_text.read_notice(text, self.out)
 
     def _queue_operation(self, record: Record) -> None:
         """Many versions record a message that was typed mid-turn nowhere else: it is enqueued, then removed."""
         self.out.stamp(record.get("timestamp"))
         operation, text = record.get("operation"), _queued_text(record.get("content"))
         if operation == "enqueue":
-            if text and not text.startswith(("/", "<")) and not user_text.is_notice(text):
-                self._queue.append(text)
+            self._queue.append(text)
         elif operation == "popAll":  # taken back into the editor
             self._queue.clear()
         elif operation == "dequeue" and self._queue:  # It becomes the next prompt.
@@ -176,14 +184,17 @@ class ClaudeReader(Reader):
             for queued in removed:
                 self._queue.remove(queued)
             if "reason" not in record:  # Versions that give one write an attachment for what was delivered.
-                self._deliver(removed or ([text] if user_text.is_notice(text) else []))
+                self._deliver([queued for queued in removed if _reaches_the_model(queued)])
 
     def _deliver(self, messages: list[str]) -> None:
         self.out.delegated = False
         self._delivered.update(messages)
         self._tree.attach(self.out.number)
         for text in messages:
-            user_text.read_prompt({}, text, self.out)
+            if text.startswith("<channel source="):
+                user_text.read_channel_message(text, self.out)
+            else:
+                user_text.read_prompt({}, text, self.out)
 
     def _repeats_queue(self, text: str) -> bool:
         if repeats := self._delivered[text] > 0:
@@ -195,8 +206,21 @@ class ClaudeReader(Reader):
 def _from_person(record: Record) -> bool:
     if record.get("isMeta") or record.get("isSynthetic") or record.get("promptSource") == "system":
         return False
+    return _origin(record) in (None, "human")
+
+
+def _origin(record: Record) -> object:
     origin = record.get("origin")
-    return not isinstance(origin, dict) or origin.get("kind") in (None, "human")
+    return origin.get("kind") if isinstance(origin, dict) else None
+
+
+def _is_harness_text(record: Record, text: str) -> bool:
+    return user_text.is_notice(text) and not (user_text.is_typed(record) and not text.startswith("["))
+
+
+def _reaches_the_model(queued: str) -> bool:
+    """The program itself runs a bare command that leaves the queue."""
+    return bool(queued) and not re.fullmatch(r"/[\w:-]+\s*", queued)
 
 
 def _queued_text(content: Any) -> str:

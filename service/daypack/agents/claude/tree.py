@@ -27,6 +27,8 @@ class Tree:
         self._prompt_at: dict[int, _Node] = {}
         self._replaced: set[_Node] = set()
         self._prompts: list[_Node] = []
+        self._rewound: set[int] | None = None
+        """The last answer, while new nodes cannot have changed it."""
 
     def __contains__(self, uuid: object) -> bool:
         return uuid in self._by_uuid
@@ -40,30 +42,44 @@ class Tree:
         if role == "prompt":
             if parent:
                 if earlier := self._prompt_at.get(parent.branch_point):
-                    self._replaced.add(earlier)
+                    self._replace(earlier)
                 self._prompt_at[parent.branch_point] = node
             elif parent_uuid is None and self._restarts_first_turn():
-                self._replaced.add(self._prompts[0])
+                self._replace(self._prompts[0])
             self._prompts.append(node)
-        self._nodes.append(node)
+        self._append(node)
         self._by_uuid[uuid] = node
 
     def attach(self, number: int) -> None:
         """A record without a uuid shares the fate of the one before it."""
         if self._nodes:
-            self._nodes.append(_Node(number, self._nodes[-1], "aside", number))
+            self._append(_Node(number, self._nodes[-1], "aside", number))
 
     def rewound(self) -> set[int]:
+        if self._rewound is not None:
+            return self._rewound
         replaced = set(self._replaced)
         # Whatever the last turn descends from is in use, as when a second terminal carries an older branch on.
         live = next((node for node in reversed(self._nodes) if node.role != "aside"), None)
         while live and replaced:
             replaced.discard(live)
             live = live.parent
+        settled = replaced == self._replaced
         for node in self._nodes if replaced else ():
             if node.parent in replaced:
                 replaced.add(node)
-        return {node.number for node in replaced}
+        rewound = {node.number for node in replaced}
+        self._rewound = rewound if settled else None
+        return rewound
+
+    def _append(self, node: _Node) -> None:
+        self._nodes.append(node)
+        if self._rewound and node.parent and node.parent.number in self._rewound:
+            self._rewound = None
+
+    def _replace(self, prompt: _Node) -> None:
+        self._replaced.add(prompt)
+        self._rewound = None
 
     def _restarts_first_turn(self) -> bool:
         """A second root replaces the first prompt. After several prompts it is likelier a parent lost on resume."""

@@ -1,15 +1,16 @@
 """What the text in a Claude Code `user` record is. Much of it was not written by the user."""
 
 import re
+from pathlib import PurePath
 
-from daypack.sources.formats.blocks import is_error, output_of
 from daypack.sources.formats.records import Record
-from daypack.sources.formats.tags import Tags, inside, unwrapped, without_reminders
+from daypack.sources.formats.tags import Tags, inside, unescaped, unwrapped
 from daypack.sources.formats.transcript import Transcript
 
+_BESIDE_TYPED_TEXT = ("system-reminder", "ide_(?:opened_file|selection|diagnostics)")
+_ADDED_TO_TYPED = Tags(*_BESIDE_TYPED_TEXT)
 INJECTED = Tags(
-    "system-reminder",
-    "ide_(?:opened_file|selection|diagnostics)",
+    *_BESIDE_TYPED_TEXT,
     "local-command-(?:caveat|stdout|stderr)",
     "(?:task|bash|agent)-notification",
     "(?:teammate|agent|cross-session)-message",
@@ -20,11 +21,12 @@ INJECTED = Tags(
 
 _NOTICE = re.compile(
     r"\s*(?:\[Request interrupted by user[^\]]*\]\s*$|\[Image: (?:source|original)[^\]]*\]\s*$"
-    r"|<(?:task|bash|agent)-notification>|\{\"task_id\":|Caveat: The messages below were generated"
+    r"|\{\"task_id\":.*\}\s*$|Caveat: The messages below were generated.*\s*$"
     r"|(?:Stop|SubagentStop|\w+ToolUse\S*) hook feedback:|Operation stopped by hook|Base directory for this skill: "
     r"|Unknown (?:skill|slash command): \S+$|Continue from where you left off\.$|Tool loaded\.$)"
 )
-_NOTIFICATION = re.compile(r"\s*<(?:task|bash|agent)-notification>")
+_NOTIFICATION = re.compile(r"\s*<((?:task|bash|agent)-notification|(?:teammate|agent|cross-session)-message)[ >]")
+_AFTER_NOTIFICATION = re.compile(r"(?:\n(?:Full transcript available at|Read the output file)\b.*)?\s*")
 _SKILL_START = "Base directory for this skill: "
 _PASTE_FRAME = re.compile(r"^</?pasted_content id=\"[^\"\n]*\">(?:\n|\Z)", re.MULTILINE)
 _SUMMARY_START = "This session is being continued from a previous conversation"
@@ -32,33 +34,54 @@ _SUMMARY_END = re.compile(r"\n(?:If you need specific details from before|Please
 _PLAN_START = "Implement the following plan:\n"
 _PLAN_END = "\n\nIf you need specific details from before exiting plan mode"
 _PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
-_REFUSAL = re.compile(r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]*")
-_REASON = re.compile(r"(?: To tell you how to proceed,)? [Tt]he user said:\n")
-_AFTER_REASON = "\n\nNote: The user's next message may contain"
-_CANNED_REASON = re.compile(r"\s*The user (?:wants to clarify these questions|has indicated they have provided enough)")
+
+
+def is_typed(record: Record) -> bool:
+    """Newer versions mark what a person typed. It is theirs, whatever it looks like."""
+    origin = record.get("origin")
+    by_person = record.get("promptSource") == "typed" or (isinstance(origin, dict) and origin.get("kind") == "human")
+    return by_person and not record.get("isMeta")
 
 
 def is_notice(text: str) -> bool:
+    if notification := _NOTIFICATION.match(text):
+        _, closed, rest = text.rpartition(f"</{notification[1]}>")
+        return bool(closed and _AFTER_NOTIFICATION.fullmatch(rest))
     return _NOTICE.match(text) is not None
 
 
 def read_notice(text: str, out: Transcript, call_id: str | None = None) -> None:
-    """Text that the harness wrote. It may carry a background task's report, or the skill that `call_id` loaded."""
-    if _NOTIFICATION.match(text):
-        head, _, rest = text.partition("<result>")
-        report = rest.rpartition("</result>")[0] or inside(head, "event") or inside(head, "summary")
-        failed = inside(head, "status") in ("failed", "killed")
-        if report:
-            out.report(report.strip(), inside(head, "tool-use-id") or None, failed=failed)
-            return
+    """Text that the harness wrote. It may carry another agent's report, or the skill that `call_id` loaded."""
+    notification = _NOTIFICATION.match(text)
+    head, _, rest = text.partition("<result>")
     if text.startswith(_SKILL_START):
         out.instructions(text, call_id)
+    elif notification and notification[1].endswith("message") and '"idle_notification"' not in text:
+        out.report(text.strip())
+    elif notification and (
+        report := rest.rpartition("</result>")[0] or inside(head, "event") or inside(head, "summary")
+    ):
+        failed = inside(head, "status") in ("failed", "killed")
+        out.report(unescaped(report.strip()), inside(head, "tool-use-id") or None, failed=failed)
     else:
-        out.skip("injected")
+        out.context(text)
+
+
+def read_channel_message(text: str, out: Transcript) -> bool:
+    """From a chat that the user connected. Whether a person wrote it: a webhook's event names no sender."""
+    start, end = text.find("<channel source="), text.rfind("</channel>")
+    if not 0 <= start < end:
+        out.report(text)
+        return False
+    tag, _, words = text[start:end].partition(">")
+    if re.search(r' (?:user|user_id|sender|from)="', tag):
+        return out.user(words.strip("\n"))
+    out.report(words.strip("\n"))
+    return False
 
 
 def is_summary(record: Record, text: str) -> bool:
-    return bool(record.get("isCompactSummary")) or text.startswith(_SUMMARY_START)
+    return bool(record.get("isCompactSummary")) or (text.startswith(_SUMMARY_START) and not is_typed(record))
 
 
 def summary_in(text: str) -> str:
@@ -70,40 +93,38 @@ def summary_in(text: str) -> str:
 
 def read_prompt(record: Record, text: str, out: Transcript) -> bool:
     """Whether the user started a turn with `text`."""
-    if text.lstrip().startswith(("<command-name>", "<command-message>")):
+    if is_command(text):
         return _read_command(text, out)
     if record.get("planContent") or (text.startswith(_PLAN_START) and _PLAN_END in text):
-        # The model wrote this plan; the user approved it and cleared the context.
-        out.add(
-            "assistant", record.get("planContent") or text.removeprefix(_PLAN_START).partition(_PLAN_END)[0].strip()
-        )
-        out.user(text.partition(_PLAN_END)[2].partition(_PLAN_FEEDBACK)[2])
+        _read_plan(record.get("planContent"), text, out)
         return True
-    if is_notice(text):
+    typed = is_typed(record)
+    if is_summary(record, text):  # It can pass through the queue.
+        out.add("summary", summary_in(text))
+        return False
+    if not typed and is_notice(text):
         read_notice(text, out)
         return False
-    text = out.without_envelopes(text)
-    if "<pasted_content " in text:
-        text = _PASTE_FRAME.sub("", text).strip()
-    return out.user(unwrapped(text, "user-memory-input"), INJECTED)
+    text, around_pastes = out.without_envelopes(text), None
+    if "<pasted_content " in text and len(pieces := _PASTE_FRAME.split(text)) > 1:
+        text, around_pastes = "".join(pieces).strip(), "\n\n".join(pieces[::2]).strip()
+    injected = _ADDED_TO_TYPED if typed else INJECTED
+    return out.user(unwrapped(text, "user-memory-input"), injected, typed=around_pastes)
 
 
-def read_result(record: Record, block: Record, out: Transcript) -> None:
-    """A tool result. It holds the user's words only where the harness says so: output cannot pose as the user."""
-    call_id, details = block.get("tool_use_id"), record.get("toolUseResult")
-    if isinstance(details, dict):
-        if details.get("answers") and ("questions" in details or out.tool_called(call_id) == "AskUserQuestion"):
-            _read_answers(details, call_id, out)
-            return
-        if "totalToolUseCount" in details and details.get("content"):  # a subagent's report, without its frame
-            out.result(output_of(details["content"], out), call_id)
-            return
-    output = output_of(block.get("content"), out)
-    if isinstance(output, str):
-        output = unwrapped(without_reminders(output), "tool_use_error", "persisted-output", "system-reminder")
-        if is_error(block) and _read_refusal(record, output, call_id, out):
-            return
-    out.result(output, call_id, failed=is_error(block))
+def is_command(text: str) -> bool:
+    text = text.strip()
+    return text.startswith(("<command-name>", "<command-message>")) and "</command-name>" in text and text[-1] == ">"
+
+
+def _read_plan(plan: str | None, text: str, out: Transcript) -> None:
+    """The model wrote this plan; the user approved it and cleared the context."""
+    written, _, after = text.removeprefix(_PLAN_START).rpartition(_PLAN_END)
+    out.plan(plan or written.strip())
+    link, _, feedback = after.partition(_PLAN_FEEDBACK)
+    if transcript := re.search(r"read the full transcript at: (.*\.jsonl)", link):
+        out.carries_on(PurePath(transcript[1]).stem)
+    out.user(feedback if written else "")
 
 
 def _read_command(text: str, out: Transcript) -> bool:
@@ -124,34 +145,8 @@ def _asks_the_model(command: str) -> bool:
     return command.removeprefix("/") in ("goal", "plan") or ":" in command
 
 
-def _read_answers(details: Record, call_id: str | None, out: Transcript) -> None:
-    annotations = details.get("annotations") or {}
-    for question, answer in details["answers"].items():
-        out.user(answer if isinstance(answer, str) else ", ".join(answer), call_id=call_id)
-        out.user(annotations.get(question, {}).get("notes") or "", call_id=call_id)
-
-
-def _read_refusal(record: Record, output: str, call_id: str | None, out: Transcript) -> bool:
-    reason = record.get("userFeedback")
-    if _REFUSAL.match(output):
-        notice, *said = _REASON.split(output, maxsplit=1)
-        reason = reason or "".join(said).partition(_AFTER_REASON)[0]
-        out.result(notice, call_id, failed=True)
-    elif record.get("holdsPersonsWords") and (record.get("permissionDecision") or {}).get("source") == "user_reject":
-        reason = reason or output  # An SDK host sends the reason alone.
-    elif not reason:
-        return False
-    if not _CANNED_REASON.match(reason):
-        out.user(reason, call_id=call_id)
-    return True
-
-
 def read_sent_message(text: str, out: Transcript) -> bool:
     """A message without its record. False: nothing in it shows that Claude Code wrote it."""
-    if is_summary({}, text):
-        out.add("summary", summary_in(text))
-    elif is_notice(text) or text.startswith(_PLAN_START) or "</" in text:
+    if known := is_notice(text) or text.startswith((_PLAN_START, _SUMMARY_START)) or "</" in text:
         read_prompt({}, text, out)
-    else:
-        return False
-    return True
+    return known

@@ -11,9 +11,9 @@ from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record
 from daypack.sources.formats.transcript import Transcript
 from daypack.sources.homes import folder_from
-from daypack.sources.project import Project
 
 if TYPE_CHECKING:
+    from daypack.sources.project import Project
     from daypack.sources.session import LocalSession
 
 

@@ -9,11 +9,19 @@ from daypack.sources.formats.blocks import TEXT, blocks_of, read_reply, text_of
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record, parse_or_keep
 from daypack.sources.formats.responses import command_output, read_item
-from daypack.sources.formats.tags import Tags, inside
+from daypack.sources.formats.tags import Tags, inside, unescaped
 from daypack.sources.formats.transcript import Transcript
 
 _BOOKKEEPING = frozenset(
-    {"turn_context", "world_state", "token_usage_record", "retained_context", "ghost_snapshot", "state"}
+    {
+        "turn_context",
+        "world_state",
+        "token_usage_record",
+        "retained_context",
+        "ghost_snapshot",
+        "state",
+        "inter_agent_communication_metadata",
+    }
 )
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:skill|heartbeat)>"
@@ -24,6 +32,10 @@ _SNAKE_CASE_BLOCK = re.compile(r"\s*<([a-z]+(?:_[a-z]+)+)[ >].*</\1>\s*", re.DOT
 _IMAGE_FRAME = re.compile(r"<image\b[^\n]*>|</image>")
 _STDIN_FRAME = re.compile(r"^</?stdin>(?:\n|\Z)", re.MULTILINE)
 _EDITOR_REQUEST = re.compile(r"^## My request(?: for Codex)?:\s*", re.MULTILINE)
+_EDITOR_CONTEXT = re.compile(r"\s*#+ [^\n]*:[^\S\n]*\n")
+_COMMENTS = re.compile(r"^# \w+ comments:\n(?:(?!# ).*\n)*", re.MULTILINE)
+"""What the user wrote beside a diff or a page, in the app."""
+_GOAL_CONTEXT = re.compile(r'\s*<(?:codex_internal_context source="goal"|goal_context)')
 _CONTEXT = Tags(*AGENT.wrappers)
 _SUMMARY_PREAMBLE = "Another language model started to solve this problem"
 
@@ -45,6 +57,10 @@ class CodexReader(Reader):
         self._questions: set[str] = set()
         self._doubted: _Doubted | None = None
         """A block that looks injected. If it was typed, an event says so next."""
+        self._announced: str | None = None
+        """The last text that an event said was typed. Some versions write the event first."""
+        self._goals: dict[str, int] = {}
+        """Each objective, with the record that gave it."""
         self._last_reply = (0, "")
 
     def take(self, record: Record) -> None:
@@ -102,12 +118,19 @@ class CodexReader(Reader):
             if undone := self._turns[kept:]:
                 self.out.drop_from(undone[0], "rewound")
                 del self._turns[kept:]
+                while self._goals and next(reversed(self._goals.values())) >= undone[0]:
+                    self._goals.popitem()
+        elif kind == "thread_goal_updated":
+            self._goal(event["goal"]["objective"].strip())
         elif self._doubted and self._doubted.text == _typed_text(event):
             if self._doubted.counted:
                 self.out.skip("injected", -1)
             else:
                 self.out.drop_from(self._doubted.number, "repeat")
-            self._prompt(self._doubted.text)
+            self._prompt(self._doubted.text, confirmed=True)
+            self._announced = None
+        elif (typed := _typed_text(event)) is not None:
+            self._announced = typed
 
     def _item(self, item: Record) -> None:
         kind = item.get("type")
@@ -115,11 +138,20 @@ class CodexReader(Reader):
             self._message(item)
         elif kind == "function_call_output" and item.get("call_id") in self._questions:
             self._answers(item)
-        elif kind == "compaction":  # encrypted
+        elif kind == "compaction":
             self.out.compaction()
+            self.out.lose("summaries that are encrypted")
+        elif kind == "agent_message":
+            self.out.report(text_of(item["content"], self.out))
+            if any("encrypted_content" in block for block in blocks_of(item["content"])):
+                self.out.lose("messages from other agents that are encrypted")
         elif kind not in _BOOKKEEPING:
-            if item.get("name") == "request_user_input":
+            if item.get("name") == "request_user_input" and "mcp" not in (item.get("namespace") or ""):
                 self._questions.add(item["call_id"])
+            elif item.get("name") == "create_goal":
+                match parse_or_keep(item.get("arguments")):
+                    case {"objective": str(objective)}:
+                        self._goals[objective.strip()] = self.out.number
             read_item(item, self.out)
 
     def _message(self, message: Record) -> None:
@@ -133,28 +165,44 @@ class CodexReader(Reader):
 
     def _user(self, message: Record) -> None:
         labels = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or []
-        typed = []
+        typed, confirmed = [], False
         for index, block in enumerate(blocks_of(message["content"])):
             text, label = text_of([block], self.out), labels[index] if index < len(labels) else "unknown"
             if block["type"] not in TEXT or _IMAGE_FRAME.fullmatch(text):
                 typed.append("")
-            elif label.startswith("user."):
+            elif text.startswith("<codex_delegation>") and text.rstrip().endswith("</codex_delegation>"):
+                self._delegation(text)
+            elif label != "user.text" and _GOAL_CONTEXT.match(text):
+                self.out.skip("injected")
+                self._goal(unescaped((inside(text, "objective") or inside(text, "untrusted_objective")).strip()))
+            elif label.startswith("user.") or text == self._announced:
                 typed.append(text)
-            elif text.startswith("<user_shell_command>"):
+                confirmed = True
+            elif text.startswith("<user_shell_command>") and text.rstrip().endswith("</user_shell_command>"):
                 output, failed = command_output(inside(text, "result").strip("\n"))
                 self.out.shell(inside(text, "command").strip("\n"), output, failed=failed)
-            elif text.startswith("<codex_delegation>"):
-                self._turns.append(self.out.number)
-                self.out.instructions(inside(text, "input").strip() or text)
             elif label != "unknown" or _INJECTED.match(text) or _SNAKE_CASE_BLOCK.fullmatch(text):
                 counted = self._injected(text)
                 self._doubted = _Doubted(text, self.out.number, counted) if label == "unknown" else None
             elif text.startswith(_SUMMARY_PREAMBLE):
                 self._compacted(text)
+                self._doubted = _Doubted(text, self.out.number, counted=False)
             else:
                 typed.append(text)
         if typed:
-            self._prompt("\n".join(filter(None, typed)))
+            self._prompt("\n".join(filter(None, typed)), confirmed=confirmed)
+
+    def _delegation(self, text: str) -> None:
+        """Another thread's model wrote this task."""
+        self._turns.append(self.out.number)
+        self.out.carries_on(inside(text.partition("<input>")[0], "source_thread_id").strip())
+        self.out.instructions(inside(text, "input").strip() or text)
+
+    def _goal(self, objective: str) -> None:
+        """Set with /goal, and then repeated at every turn. The model can set one too, by a tool."""
+        if objective and objective not in self._goals:
+            self._goals[objective] = self.out.number
+            self.out.user(objective)
 
     def _injected(self, text: str) -> bool:
         """Whether it was only counted."""
@@ -169,16 +217,18 @@ class CodexReader(Reader):
         self.out.context(text)
         return True
 
-    def _prompt(self, text: str) -> None:
+    def _prompt(self, text: str, *, confirmed: bool) -> None:
+        """`confirmed`: a label or an event says that all of it was typed."""
         self._turns.append(self.out.number)
         self._doubted = None
         text = self.out.without_envelopes(text)
-        if text.lstrip().startswith("# ") and (request := _EDITOR_REQUEST.search(text)):
+        if _EDITOR_CONTEXT.match(text) and (request := _EDITOR_REQUEST.search(text)):
             self.out.skip("injected")
-            text = text[request.end() :].rstrip()
+            comments = _COMMENTS.search(text, 0, request.start())
+            text = (f"{comments[0].strip()}\n\n" if comments else "") + text[request.end() :].rstrip()
         if text.rstrip().endswith("</stdin>"):
             text = _STDIN_FRAME.sub("", text).strip()
-        self.out.user(text, _CONTEXT)
+        self.out.user(text, None if confirmed else _CONTEXT)
 
     def _answers(self, item: Record) -> None:
         match parse_or_keep(item["output"]):

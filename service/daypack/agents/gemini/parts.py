@@ -7,7 +7,7 @@ from daypack.sources.formats.blocks import blocks_of
 from daypack.sources.formats.records import Record, parse_or_keep
 from daypack.sources.formats.tags import Tags, inside, unwrapped
 from daypack.sources.formats.transcript import Transcript
-from daypack_selectors.envelope_parser import cut_out
+from daypack_selectors.envelope_parser import cut_out, find
 
 _INJECTED = Tags("session_context", "hook_context")
 _NOTICE = re.compile(
@@ -19,6 +19,7 @@ _REFERENCED_FILES = "--- Content from referenced files ---"
 _SHELL_START = "I ran the following shell command:\n```sh\n"
 _SHELL_MIDDLE = "\n```\n\nThis produced the following result:\n```\n"
 _PLAN_FEEDBACK = "Plan rejected. User feedback: "
+_SHORTENED = re.compile(r"(?:Output: )?(?:Output too large\. Showing first|<tool_output_masked>)")
 _STATUS_LINE = re.compile(r"(?:Exit Code|Process Group PGID|Background PIDs|Signal|Error): .*")
 _FAILED_LINE = re.compile(r"Exit Code: -?[1-9]\d*")
 
@@ -31,34 +32,65 @@ def read_user(record: Record, text: str, out: Transcript) -> None:
     parts = blocks_of(record.get("content"))
     out.skip("attachment", sum("inlineData" in part or "fileData" in part for part in parts))
     if typed := text_in(record.get("displayContent")):
-        out.handed(_hook_envelope_restored(text))
+        _read_hook_context(_hook_envelope_restored(text), out)
+        out.skip("injected", text != typed)
         out.user(typed, _INJECTED)
+        if typed.startswith("/") and not text.startswith(typed):
+            out.instructions(_INJECTED.cut(text)[0])
     elif text.startswith(_STEERING):  # typed while the agent worked
-        out.user(inside(text, "user_input").strip("\n"))
+        out.user(inside(text, "user_input").strip("\n") or text)
     elif any("functionResponse" in part for part in parts):
         out.skip("repeat")
     elif text.startswith(_SHELL_START):
         command, _, output = text.removeprefix(_SHELL_START).partition(_SHELL_MIDDLE)
         out.shell(command, output.removesuffix("\n```"))
-    elif _NOTICE.match(text):
+    elif _NOTICE.match(text) or (text.startswith("<session_context>") and text.rstrip().endswith("</session_context>")):
         out.skip("injected")
     else:
-        text, files, _ = out.without_envelopes(_hook_envelope_restored(text)).partition(_REFERENCED_FILES)
-        out.skip("injected", bool(files))
-        out.user(text.rstrip() if files else text, _INJECTED)
+        text = _hook_envelope_restored(text)
+        if (files := _files_start(text)) is not None:
+            _read_hook_context(text[files:], out)
+            out.skip("injected")
+            text = text[:files].rstrip()
+        out.user(text, _INJECTED)
 
 
-def read_call(call: Record, out: Transcript) -> None:
-    tool, call_id, parts = call["name"], call.get("id"), blocks_of(call.get("result"))
-    out.call(tool, call.get("args"), call_id)
-    if not parts:
+def calls_in(record: Record) -> list[Record]:
+    """A message that was written again from the model's context has its calls only as parts."""
+    if calls := record.get("toolCalls"):
+        return list(calls)
+    return [part["functionCall"] for part in blocks_of(record.get("content")) if "functionCall" in part]
+
+
+def responses_in(content: Any) -> list[Record]:
+    return [part["functionResponse"] for part in blocks_of(content) if "functionResponse" in part]
+
+
+def read_call(call: Record, out: Transcript) -> bool:
+    """Whether it holds its result. After a rewrite, each of several parallel calls lists the results of all."""
+    call_id, parts = call.get("id"), blocks_of(call.get("result"))
+    out.call(call["name"], call.get("args"), call_id)
+    responses = responses_in(parts)
+    own = next((response for response in responses if response.get("id") == call_id), None)
+    if own is None and len(responses) > 1:
+        own = next((response for response in responses if "id" not in response), None)
+    elif own is None and parts:
+        own = next(iter(responses), {"response": {"output": text_in(parts)}})
+    if own is None:
         out.await_result()
-        return
-    response: Record = next((part["functionResponse"]["response"] for part in parts if "functionResponse" in part), {})
-    output = response.get("output", response.get("error", response or text_in(parts)))
+    else:
+        read_result(call, own["response"] or {"output": text_in(parts)}, out)
+    return own is not None
+
+
+def read_result(call: Record, response: Record, out: Transcript) -> None:
+    tool, call_id = call["name"], call.get("id")
+    output = response.get("output", response.get("error", response))
     failed = call.get("status") in ("error", "cancelled") or "error" in response
     if isinstance(output, str):
         output = unwrapped(output, "untrusted_context")
+        if _SHORTENED.match(output):
+            out.lose("tool outputs that the agent shortened before it recorded them")
         if answers := _users_words(tool, output):
             for answer in answers:
                 out.user(answer, call_id=call_id)
@@ -67,6 +99,27 @@ def read_call(call: Record, out: Transcript) -> None:
             output, exited_badly = _shell_output(output)
             failed = failed or exited_badly
     out.result(output, call_id, failed=failed)
+
+
+def _files_start(text: str) -> int | None:
+    """Where the content of referenced files begins. An envelope before that may quote the same heading."""
+    position = 0
+    for found in find(text):
+        if _REFERENCED_FILES in text[position : found.start]:
+            break
+        position = found.end
+    return start if (start := text.find(_REFERENCED_FILES, position)) >= 0 else None
+
+
+def _read_hook_context(text: str, out: Transcript) -> None:
+    """Hook context opens or closes a message. Between lies what files and templates held."""
+    found = list(find(text))
+    for each in found[:1] + found[1:][-1:]:
+        before, after = text[: each.start], text[each.end :]
+        opens = before.startswith("<hook_context>") and "</hook_context>" not in before
+        closes = after.rstrip().endswith("</hook_context>") and "<" not in before.rpartition("<hook_context>")[2]
+        if opens or (closes and "<hook_context>" in before):
+            out.handed(text[each.start : each.end])
 
 
 def _hook_envelope_restored(text: str) -> str:

@@ -1,9 +1,11 @@
 """Gemini CLI chats: a change log to replay, or, before 0.39, one document of messages."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
-from daypack.agents.gemini.parts import read_call, read_user, text_in
+from daypack.agents.gemini.parts import calls_in, read_call, read_result, read_user, responses_in, text_in
 from daypack.sources.formats.reader import MALFORMED, Reader
 from daypack.sources.formats.records import Record
 from daypack.sources.formats.tags import inside
@@ -24,13 +26,20 @@ class _Message:
     kept_from: int | None = None
     """On a summary: where that tail starts."""
     removed: bool = False
+    superseded: bool = False
+    """It left the agent's context, but stays in the history."""
     acknowledged: bool = False
     """The canned reply to a summary follows it. That tells a summary whose model left out the tags."""
 
     @property
     def is_summary(self) -> bool:
         tagged = self.text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
-        return self.record["type"] == "user" and (tagged or self.acknowledged)
+        return self.record["type"] == "user" and ((tagged and self.text.rstrip().endswith(">")) or self.acknowledged)
+
+    def signature(self) -> object:
+        """What a copy has in common with its original."""
+        tools = [*calls_in(self.record), *responses_in(self.record.get("content"))]
+        return self.record["type"], self.text.strip(), *(tool.get("name") for tool in tools)
 
 
 class GeminiReader(Reader):
@@ -61,11 +70,12 @@ class GeminiReader(Reader):
             self.out.unknown(record.get("type") or next(iter(record), None))
 
     def finish(self) -> None:
+        unanswered: list[Record] = []
         for message in self._messages.values():
             if message.number != self.out.number:
                 self.out.begin(message.number)
             try:
-                self._read(message)
+                self._read(message, unanswered)
             except MALFORMED:
                 self.out.unreadable += 1
 
@@ -102,15 +112,36 @@ class GeminiReader(Reader):
     def _set(self, records: list[Record]) -> None:
         for record in records:
             known = self._messages.get(record["id"])
-            self._write({**known.record, **record} if known else record)
+            # The first record of a call has its own result, whole. Later ones may mix or mask the results.
+            calls = known.record.get("toolCalls") if known else None
+            whole = {"toolCalls": calls} if calls and all(call.get("result") for call in calls) else {}
+            self._write({**known.record, **record, **whole} if known else record)
         self._remove(self._messages.keys() - {record["id"] for record in records})
 
     def _remove(self, ids: Iterable[str]) -> None:
         """What compaction removes stays, and so does hook context, which may hold an envelope."""
-        for message in filter(None, map(self._messages.get, ids)):
-            if message.number >= self._compacted_at and not message.text.endswith("</hook_context>"):
+        leaving = sorted(filter(None, map(self._messages.get, ids)), key=attrgetter("number"))
+        leaving = [message for message in leaving if not message.removed and not message.superseded]
+        copies = self._written_after(leaving)
+        for message in leaving:
+            if same := copies.get(message.signature()):
+                # A compression that failed, or that only shortened outputs, writes everything again under new ids.
+                same.popleft().original = message.original or message
+                message.superseded = True
+            elif message.number >= self._compacted_at and not message.text.endswith("</hook_context>"):
                 message.removed = True
+            else:
+                message.superseded = True
         self._compacting = None
+
+    def _written_after(self, leaving: list[_Message]) -> dict[object, deque[_Message]]:
+        gone, later = set(leaving), defaultdict[object, deque[_Message]](deque)
+        for message in reversed(self._messages.values()) if leaving else ():
+            if message in gone:
+                break
+            if not message.original and not message.removed:
+                later[message.signature()].appendleft(message)
+        return later
 
     def _rewind(self, target: str) -> None:
         """Drops the target and all that follows: everything, if the target is unknown."""
@@ -131,7 +162,8 @@ class GeminiReader(Reader):
                 break
             message.removed = message.removed or not message.is_summary
 
-    def _read(self, message: _Message) -> None:
+    def _read(self, message: _Message, unanswered: list[Record]) -> None:
+        """`unanswered` holds the last reply's calls whose results can only come in the next message."""
         kind = message.record["type"]
         self.out.stamp(message.record.get("timestamp"))
         if message.original:
@@ -143,16 +175,25 @@ class GeminiReader(Reader):
             self.out.add("summary", inside(message.text, "state_snapshot").strip() or message.text)
         elif kind == "user":
             read_user(message.record, message.text, self.out)
+            for response in responses_in(message.record.get("content")) if unanswered else ():
+                if call := next((call for call in unanswered if _answers(response, call)), None):
+                    unanswered.remove(call)
+                    read_result(call, response["response"], self.out)
         elif kind == "gemini" and message.text not in (_ACKNOWLEDGEMENT, _INTERRUPTION):
-            self._reply(message)
+            unanswered[:] = self._reply(message)
         elif kind in ("gemini", "info", "warning", "error"):
             self.out.skip("injected")
         else:
             self.out.unknown(kind)
 
-    def _reply(self, message: _Message) -> None:
+    def _reply(self, message: _Message) -> list[Record]:
+        """Returns the calls that do not hold their results."""
         thoughts = message.record.get("thoughts") or ()
         self.out.add("reasoning", "\n\n".join(t.get("description") or t.get("subject") or "" for t in thoughts))
         self.out.add("assistant", message.text)
-        for call in message.record.get("toolCalls") or ():
-            read_call(call, self.out)
+        return [call for call in calls_in(message.record) if not read_call(call, self.out)]
+
+
+def _answers(response: Record, call: Record) -> bool:
+    key = "id" if "id" in response and "id" in call else "name"
+    return bool(response.get(key) == call[key])

@@ -4,14 +4,14 @@ import re
 import shutil
 import sys
 from datetime import UTC, datetime
-from itertools import islice, takewhile
-from operator import eq
+from itertools import islice
 from typing import Annotated
 
 from daypack.cli.output import preview, say, write, write_json
 from daypack.cli.parameters import Option
 from daypack.cli.sources import when
 from daypack.sources.catalog import Catalog
+from daypack.sources.labels import shared_length
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession, Opening
 from daypack_selectors.masking import outgoing
@@ -78,13 +78,9 @@ def _short_ids(sessions: list[LocalSession]) -> dict[str, str]:
     ids = sorted(session.id for session in sessions)
     short = {}
     for before, name, after in zip(["", *ids], ids, [*ids[1:], ""], strict=False):
-        shared = max(_shared_length(name, other) for other in (before, after))
+        shared = max(shared_length(name, other) for other in (before, after))
         short[name] = re.sub(r"[^!-~]", "?", name[: max(_SHORTEST_ID, shared + 1)])
     return short
-
-
-def _shared_length(one: str, other: str) -> int:
-    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
 
 
 def _size(size: int) -> str:

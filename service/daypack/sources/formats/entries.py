@@ -33,19 +33,21 @@ class Entries(Generic[T]):
         del self.numbers[start:], self.values[start:]
         return dropped
 
-    def drop(self, records: Collection[int]) -> list[T]:
-        """Returns what it dropped."""
-        numbers, values, dropped, start = self.numbers, self.values, [], 0
+    def drop(self, records: Collection[int]) -> list[list[T]]:
+        """Returns what it dropped, in runs that nothing kept lay between."""
+        numbers, values, runs, start = self.numbers, self.values, list[list[T]](), 0
         self.numbers, self.values = [], []
         for number in sorted(records):
             first, end = bisect_left(numbers, number, start), bisect_right(numbers, number, start)
             self.numbers += numbers[start:first]
             self.values += values[start:first]
-            dropped += values[first:end]
+            if first > start or not runs:
+                runs.append([])
+            runs[-1] += values[first:end]
             start = end
         self.numbers += numbers[start:]
         self.values += values[start:]
-        return dropped
+        return runs
 
     def __copy__(self) -> "Entries[T]":
         other = Entries[T]()

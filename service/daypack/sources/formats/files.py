@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -23,12 +23,22 @@ def records_at(path: Path, session_id: str | None) -> Iterator[Any]:
         return next(records for records in databases if records is not None)
     records = records_in_file(path)
     opening = list(islice(records, 1))
-    return chain(_earlier_records(path, next(iter(opening), None)) or (), opening, records)
+    return completed(path, chain(_earlier_records(path, next(iter(opening), None)) or (), opening, records))
+
+
+def completed(path: Path, records: Iterator[Any]) -> Iterator[Any]:
+    """The file's records, with the content that they keep in files beside it."""
+    return map(complete, records) if (complete := _completer(path)) else records
 
 
 def bytes_at(path: Path, session_id: str | None) -> bytes:
     """The file's own bytes if they hold all its records as text, or else the records as JSON Lines."""
-    if _starts_with(path, _SQLITE, _ZSTANDARD) or (path.is_file() and _earlier_records(path, first_record(path))):
+    leans_on_others = (
+        path.is_file()
+        and not _starts_with(path, _SQLITE)
+        and (_completer(path) or _earlier_records(path, first_record(path)))
+    )
+    if leans_on_others or _starts_with(path, _SQLITE, _ZSTANDARD):
         records = ({**r, "messages": []} if isinstance(r, Header) else r for r in records_at(path, session_id))
         return b"".join(json.dumps(record, separators=(",", ":")).encode() + b"\n" for record in records)
     with path.open("rb") as file:
@@ -66,6 +76,10 @@ def decompressed(file: io.BufferedReader, path: Path) -> Iterator[IO[bytes]]:
 def first_record(path: Path) -> Any:
     with closing(records_in_file(path)) as records:
         return next(records, None)
+
+
+def _completer(path: Path) -> Callable[[Any], Any] | None:
+    return next(filter(None, (agent.completer(path) for agent in agents())), None)
 
 
 def _earlier_records(path: Path, first: Any) -> Iterator[Any] | None:

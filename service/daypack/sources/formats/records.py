@@ -17,6 +17,9 @@ Record = dict[str, Any]
 
 _DOCUMENT_START = re.compile(rb"\s*(?:\{\s*$|\[\s*(?:$|\{))")
 _LINES_TO_TELL = 8
+_ENVELOPE_WITHIN_BYTES = 2**19
+# JSON has no line break inside a string, so this never matches what a session holds.
+_ENVELOPE_OR_MAIL = rb"\[daypack v1 ~[0-9a-f]{3}[\w .-]{0,4096}\][ \t\r]*\n|\n(?i:content-transfer-encoding): "
 _LISTS = ("messages", "contents", "input")
 _PADDING = b" \t\r\n\0"  # A crash can leave zeros where the next record is appended.
 _GAP = re.compile(r"[ \t\r\n\0\ufeff]*")
@@ -33,7 +36,7 @@ def parse_json(data: bytes | str) -> Any:
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError as error:
-        if "depth" in error.msg or "recursion" in error.msg:
+        if _is_too_deep(error):
             raise too_deep() from None
     # orjson rejects the lone surrogates that JavaScript agents write when they cut a string.
     try:
@@ -52,20 +55,31 @@ def parse_or_keep(text: Any) -> Any:
     return text
 
 
-def records_in(stream: IO[bytes], *, junk_limit: bool = True) -> Iterator[Any]:
-    """Each record in turn, with None for a line that cannot be read."""
+def records_in(stream: IO[bytes], *, lenient: bool = False) -> Iterator[Any]:
+    """Each record in turn, with None for a line that cannot be read. `lenient`: no later line brings a refusal."""
     lines = limited(stream)
     _check_text(lines.peek()[:256])
     first = next((line for line in lines if line.removeprefix(codecs.BOM_UTF8).strip()), b"")
     first = first.removeprefix(codecs.BOM_UTF8)
+    if (opening := whole_json(first)) is not None:
+        return chain(records_of(opening), _parsed_lines(lines, lenient=lenient))
+    start = first + lines.read(_ENVELOPE_WITHIN_BYTES) + lines.readline()
+    if re.search(_ENVELOPE_OR_MAIL, start):
+        return iter([Header(envelope=(start + lines.read()).decode(errors="surrogateescape"))])
+    rest = io.BytesIO(start)
+    head = list(islice(rest, 1 + _LINES_TO_TELL))
+    if first.lstrip().startswith((b"{", b"[")) and not _has_adjacent_records(head[1:]):
+        return _document_or_lines(first, start + lines.read())
+    return _parsed_lines(chain(head, rest, lines))
+
+
+def whole_json(line: bytes) -> Record | list[Any] | None:
+    """The object or list that fills the line, if one does."""
     try:
-        opening = parse_json(first)
+        value = parse_json(line)
     except ValueError:
-        head = [first, *islice(lines, _LINES_TO_TELL)]
-        if first.lstrip().startswith((b"{", b"[")) and not _has_adjacent_records(head[1:]):
-            return _document_or_lines(head, lines)
-        return _parsed_lines(chain(head, lines))
-    return chain(records_of(opening), _parsed_lines(lines, junk_limit=junk_limit))
+        return None
+    return value if isinstance(value, dict | list) else None
 
 
 def records_of(document: Any) -> Iterator[Any]:
@@ -92,9 +106,8 @@ def _has_adjacent_records(lines: list[bytes]) -> bool:
     return any(isinstance(one, dict) and isinstance(other, dict) for one, other in pairwise(_parsed_lines(lines)))
 
 
-def _document_or_lines(head: list[bytes], rest: IO[bytes]) -> Iterator[Any]:
+def _document_or_lines(first: bytes, data: bytes) -> Iterator[Any]:
     """A first line that is not JSON opens a document, or is a damaged record."""
-    first, data = head[0], b"".join([*head, rest.read()])
     try:
         return records_of(parse_json(data))
     except ValueError as error:
@@ -103,20 +116,24 @@ def _document_or_lines(head: list[bytes], rest: IO[bytes]) -> Iterator[Any]:
         return _parsed_lines(io.BytesIO(data))
 
 
-def _parsed_lines(lines: Iterable[bytes], *, junk_limit: bool = True) -> Iterator[Record | None]:
-    junk = 0
+def _parsed_lines(lines: Iterable[bytes], *, lenient: bool = False) -> Iterator[Record | None]:
+    allowance = MAX_JUNK_LINES
     for line in lines:
-        junk += 1
-        for count, record in enumerate(records_of_line(line)):
-            junk += 1 if count else -2 if record and len(line) >= _SHORTEST_RECORD else 0
-            if junk > MAX_JUNK_LINES and junk_limit:
+        allowance -= 1
+        credit = 3 if len(line) >= _SHORTEST_RECORD else 0
+        for record in records_of_line(line, lenient=lenient):
+            # A line's first record pays for it, and for one line of junk. Further ones count as junk.
+            if record is not None:
+                allowance += credit - 1
+            credit = 0
+            if allowance < 0 and not lenient:
                 break
             yield record
-        if junk > MAX_JUNK_LINES and junk_limit:
+        if allowance < 0 and not lenient:
             raise too_much_junk()
 
 
-def records_of_line(line: bytes) -> Iterable[Record | None]:
+def records_of_line(line: bytes, *, lenient: bool = False) -> Iterable[Record | None]:
     """Usually one record. None stands for the rest of the line, where that cannot be read."""
     if not line.startswith(b"{"):
         if not line or line.isspace():
@@ -127,12 +144,12 @@ def records_of_line(line: bytes) -> Iterable[Record | None]:
     try:
         return (orjson.loads(line),)
     except orjson.JSONDecodeError as error:
-        if "depth" in error.msg or "recursion" in error.msg:
+        if _is_too_deep(error) and not lenient:
             raise too_deep() from None
-    return _leading_records(line.decode(errors="surrogateescape")) if b"}" in line else (None,)
+    return _leading_records(line.decode(errors="surrogateescape"), lenient) if b"}" in line else (None,)
 
 
-def _leading_records(line: str) -> Iterator[Record | None]:
+def _leading_records(line: str, lenient: bool) -> Iterator[Record | None]:
     """For lines that orjson rejects: those with lone surrogates, and records appended with no newline between."""
     position = 0
     while line.startswith("{", position):
@@ -141,8 +158,14 @@ def _leading_records(line: str) -> Iterator[Record | None]:
         except ValueError:
             break
         except RecursionError:
+            if lenient:
+                break
             raise too_deep() from None
         yield record
         position = gap.end() if (gap := _GAP.match(line, end)) else end
     if position < len(line):
         yield None
+
+
+def _is_too_deep(error: orjson.JSONDecodeError) -> bool:
+    return "depth" in error.msg or "recursion" in error.msg

@@ -19,14 +19,15 @@ class Tags:
         if "</" not in text:
             return text, 0
         around, start = [], 0
-        for begin, end in self._blocks(text):
+        for begin, end in self.blocks(text):
             around.append(text[start:begin])
             start = end
         if not around:
             return text, 0
         return "\n\n".join(filter(None, map(str.strip, [*around, text[start:]]))), len(around)
 
-    def _blocks(self, text: str) -> Iterator[tuple[int, int]]:
+    def blocks(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where each starts and ends."""
         last = {closing[1]: closing.start() for closing in _CLOSING.finditer(text)}
         position = _past_space(text, 0)
         for opening, following in pairwise([*self._opening.finditer(text), None]):
@@ -47,6 +48,11 @@ def _past_space(text: str, start: int) -> int:
 def inside(text: str, name: str) -> str:
     """What lies between the first `<name>` and the last `</name>`."""
     return text.partition(f"<{name}>")[2].rpartition(f"</{name}>")[0]
+
+
+def unescaped(text: str) -> str:
+    """Text that an agent put between tags. One that escapes it leaves no `<` there."""
+    return text if "<" in text else text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def unwrapped(text: str, *names: str) -> str:

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from copy import copy
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from daypack.sources.formats.entries import Entries
 from daypack.sources.formats.tags import Tags
-from daypack_selectors.envelope import CARRY_ON, Envelope
-from daypack_selectors.envelope_parser import cut_out
+from daypack_selectors.envelope import CARRY_ON, SESSION_ID, Envelope
+from daypack_selectors.envelope_parser import Found, cut_out, find, holds_envelope
 from daypack_selectors.history import History, SourceReport
 from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Kind, Occurrence, Origin
@@ -27,7 +27,9 @@ Skipped = Literal[
 ]
 
 _MAX_UNKNOWN_TYPES = 32
-_RECENT_ENTRIES = 50
+_BRANCHES_NAMED = 3
+_LONG_BRANCH_PROMPTS = 4
+_LONG_BRANCH_OCCURRENCES = 40
 
 
 class _Compaction(NamedTuple):
@@ -47,12 +49,15 @@ class Transcript:
         self._part = 0
         self._last_parts: list[Occurrence] = []
         self._origin = Origin()
+        self._tools: dict[str | None, str] = {}
         self._stamped = -1
         self._origins: dict[str, Origin] = {}
         self._occurrences = Entries[Occurrence]()
-        self._events = Entries[Envelope | _Compaction]()
+        self._events = Entries[Envelope | _Compaction | str]()
+        """A string is the id of a predecessor."""
         self._skipped: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
+        self._lost: Counter[str] = Counter()
 
     def __copy__(self) -> "Transcript":
         other = Transcript()
@@ -78,9 +83,14 @@ class Transcript:
         if text.strip():
             self._add(Occurrence(self._next_ref(), kind, text))
 
-    def user(self, text: str, injected: Tags | None = None, *, call_id: str | None = None) -> bool:
-        """Add what a person wrote in `text`, if anything. `call_id` names the call that it answers or refuses."""
-        text = self.without_envelopes(text)
+    def user(
+        self, text: str, injected: Tags | None = None, *, call_id: str | None = None, typed: str | None = None
+    ) -> bool:
+        """Add what a person wrote in `text`, if anything.
+
+        `call_id` names the call that it answers or refuses. Where the agent marks pastes, `typed` is the rest.
+        """
+        text = self.without_envelopes(text, may_hand_over=call_id is None)
         if injected:
             text, blocks = injected.cut(text)
             self.skip("injected", blocks)
@@ -92,12 +102,19 @@ class Transcript:
             self._next_ref()
             self.skip("injected")
         else:
-            self._add(Occurrence(self._next_ref(), "user", text, call_id=call_id))
+            data = None if typed is None else {"typed": injected.cut(typed)[0] if injected else typed}
+            self._add(Occurrence(self._next_ref(), "user", text, call_id=_id(call_id), data=data))
         return True
 
     def local_command(self, text: str) -> None:
         """What a person typed for the agent's program, such as `/model opus`. It asks nothing of the model."""
         self._add(Occurrence(self._next_ref(), "user", text, "command"))
+
+    def confirm_request(self, record: int) -> None:
+        """The last occurrence, if it is that record's local command, turned out to be for the model."""
+        said = self._occurrences
+        if said.numbers[-1:] == [record] and said.values[-1].tool == "command":
+            said.values[-1] = said.values[-1]._replace(tool=None)
 
     def report(self, text: str, call_id: str | None = None, *, failed: bool = False) -> None:
         """What a subagent or a command that ran in the background reported. `call_id` names the call that began it."""
@@ -107,14 +124,24 @@ class Transcript:
         """The body of a command or skill that the agent was told to carry out."""
         self._add_last(Occurrence("", "tool_result", text, "instructions", _id(call_id)))
 
+    def plan(self, text: str) -> None:
+        """A plan that the model wrote in an earlier session, and that the user approved to start this one."""
+        if text.strip():
+            self._add(Occurrence(self._next_ref(), "assistant", text, "plan"))
+
     def handed(self, text: str, cause: Skipped = "injected") -> None:
-        """Text from a hook, an extension or the command line, by which an envelope may have come."""
-        if self.without_envelopes(text):
+        """Text from a hook or an extension, which an envelope may open. One may also be appended to a system prompt."""
+        for found, placement in _placed(text):
+            if placement == "start" or (placement == "end" and cause == "system_prompt"):
+                self._events.add(self.number, found.envelope)
+        if cut_out(text)[0]:
             self.skip(cause)
 
     def context(self, text: str, cause: Skipped = "injected") -> None:
-        """Text that is not conversation, but by which an envelope may have come."""
-        if self.without_envelopes(text):
+        """Text that is not conversation, such as a project's instructions. An envelope in it is only text."""
+        if cause == "system_prompt":
+            self.handed(text, cause)
+        elif text:
             self.skip(cause)
 
     def call(self, tool: str, arguments: Any, call_id: str | None = None) -> None:
@@ -122,6 +149,7 @@ class Transcript:
             self.add("note", note)
             return
         call = Occurrence(self._next_ref(), "tool_call", call_text(tool, arguments), tool, _id(call_id), data=arguments)
+        self._tools[call.call_id] = tool
         self._add(call)
 
     def result(self, output: Any, call_id: str | None = None, *, failed: bool = False) -> None:
@@ -130,9 +158,7 @@ class Transcript:
         self._add(result)
 
     def tool_called(self, call_id: str | None) -> str | None:
-        """The tool of that call, if it is a recent one."""
-        recent = reversed(self._occurrences.values[-_RECENT_ENTRIES:])
-        return next((item.tool for item in recent if item.kind == "tool_call" and item.call_id == call_id), None)
+        return self._tools.get(_id(call_id))
 
     def await_result(self) -> None:
         """Hold a ref for a result that this record will get, so that the refs after it do not move."""
@@ -156,6 +182,10 @@ class Transcript:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
 
+    def lose(self, what: str) -> None:
+        """Count content that cannot be read, such as "tool outputs that are only previews"."""
+        self._lost[what] += 1
+
     def unknown(self, record_type: object) -> None:
         # The name goes into the receipt, so it must be a name and not history text.
         name = str(record_type)
@@ -163,32 +193,39 @@ class Transcript:
         listed = name in self._unknown or len(self._unknown) < _MAX_UNKNOWN_TYPES
         self._unknown[name if named and listed else "other"] += 1
 
-    def drop(self, records: Collection[int], cause: Skipped) -> list[Occurrence]:
-        """Returns what it dropped."""
+    def drop(self, records: Collection[int], cause: Skipped) -> None:
         if not records:
-            return []
+            return
         self._end_record()
         self._events.drop(records)
-        return self._dropped(self._occurrences.drop(records), cause)
+        runs = self._occurrences.drop(records)
+        for run in runs:
+            self._count_dropped(run, cause)
+        # No record tells a rewind from a second process that went on from an old point.
+        for run in list(filter(_is_long_branch, runs))[-_BRANCHES_NAMED:] if cause == "rewound" else ():
+            self.warn(
+                f"the session went on from an earlier point, so a branch of {len(run):,} occurrences "
+                f"(refs {run[0].ref} to {run[-1].ref}) is left out as rewound"
+            )
 
     def drop_from(self, record: int, cause: Skipped) -> None:
         self._end_record()
         self._events.drop_from(record)
-        self._dropped(self._occurrences.drop_from(record), cause)
+        self._count_dropped(self._occurrences.drop_from(record), cause)
 
     def history(self, format_name: str) -> History:
         """It shares this transcript's lists: to read on afterwards, ask a copy."""
         self._end_record()
         others = self._events.values
         kept_from = max((entry.kept_from for entry in others if isinstance(entry, _Compaction)), default=0)
-        session_id = self.session_id if isinstance(self.session_id, str) and self.session_id.isprintable() else None
+        session_id = self.session_id if is_session_id(self.session_id) else None
         reading = SourceReport(
             format=format_name,
             session_id=session_id,
             skipped=dict(sorted(self._skipped.items())),
             unreadable_lines=self.unreadable,
             unknown_records={outgoing(name).text: count for name, count in sorted(self._unknown.items())},
-            warnings=tuple(self.warnings),
+            warnings=tuple(outgoing(warning).text for warning in (*self.warnings, *self._losses())),
         )
         return History(
             self._occurrences.values,
@@ -197,13 +234,26 @@ class Transcript:
             received=tuple(dict.fromkeys(entry for entry in others if isinstance(entry, Envelope))),
             compacted=self._occurrences.count_before(kept_from),
             origins=self._origins,
+            predecessors=tuple(dict.fromkeys(entry for entry in others if isinstance(entry, str))),
         )
 
-    def without_envelopes(self, text: str) -> str:
-        text, envelopes = cut_out(text)
-        for envelope in envelopes:
-            self._events.add(self.number, envelope)
-        return text
+    def without_envelopes(self, prompt: str, *, may_hand_over: bool = True) -> str:
+        """The words around a prompt's envelopes. One that opens or closes it was handed over; any other is a paste."""
+        for found, placement in _placed(prompt):
+            if placement == "injected" or self.delegated:
+                self.skip("injected")
+            elif placement != "quoted" and may_hand_over:
+                self._events.add(self.number, found.envelope)
+            else:
+                self._add_last(Occurrence("", "tool_result", prompt[found.start : found.end], "paste"))
+                for session_id in found.envelope.session_ids:
+                    self.carries_on(session_id)
+        return cut_out(prompt)[0]
+
+    def carries_on(self, session_id: str) -> None:
+        """Name an earlier session that this one goes on from without an envelope."""
+        if re.fullmatch(SESSION_ID, session_id) and not self.delegated:
+            self._events.add(self.number, session_id)
 
     def _add(self, occurrence: Occurrence) -> None:
         self._occurrences.add(self.number, occurrence)
@@ -220,15 +270,35 @@ class Transcript:
             self._add(occurrence._replace(ref=self._next_ref()))
         self._last_parts.clear()
 
+    def _losses(self) -> list[str]:
+        return [f"{what}: {count:,}" for what, count in self._lost.items()]
+
     def _next_ref(self) -> str:
         self._part += 1
         return str(self.number) if self._part == 1 else f"{self.number}.{self._part}"
 
-    def _dropped(self, occurrences: list[Occurrence], cause: Skipped) -> list[Occurrence]:
+    def _count_dropped(self, occurrences: list[Occurrence], cause: Skipped) -> None:
         self.skip(cause, len(occurrences))
         for occurrence in occurrences:
             self._origins.pop(occurrence.ref, None)
-        return occurrences
+
+
+def _placed(text: str) -> Iterable[tuple[Found, str]]:
+    if not holds_envelope(text):
+        return ()
+    from daypack.sources.formats.placement import placements
+
+    found = list(find(text))
+    return zip(found, placements(text, found), strict=True)
+
+
+def is_session_id(name: object) -> bool:
+    """An id is shown and sent on, so one that is shaped like a credential counts as none."""
+    return isinstance(name, str) and name.isprintable() and outgoing(name).text == name
+
+
+def _is_long_branch(run: list[Occurrence]) -> bool:
+    return len(run) >= _LONG_BRANCH_OCCURRENCES or sum(item.kind == "user" for item in run) >= _LONG_BRANCH_PROMPTS
 
 
 def _is_checkpoint(tool: str, arguments: Any) -> bool:
