@@ -1,6 +1,7 @@
 """The `llm` arm over HTTP: what it sends, what it makes of an answer, and what it records."""
 
 import json
+import os
 import re
 from dataclasses import replace
 
@@ -204,3 +205,12 @@ def test_usage_is_read_however_reasoning_is_counted(server, reported, counts):
 def test_a_receipt_from_before_these_counts_reads_them_as_unknown():
     old = Receipt.model_validate({"outcome": "selected", "totals": {"requests": 1, "input_tokens": 5}})
     assert old.totals.cached_tokens is None and old.totals.reasoning_tokens is None
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks4"])
+def test_a_socks_proxy_that_cannot_be_used_is_a_refusal(monkeypatch, scheme):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:9")
+    monkeypatch.setenv("DAYPACK_LLM_URL", "http://model.invalid/v1")
+    assert refusal_of(pack, HIDING, arm="llm", budget=BUDGET).reason in ("invalid_settings", "unreachable")

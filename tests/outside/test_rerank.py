@@ -158,7 +158,7 @@ def test_the_selector_sees_an_excerpt_and_the_agent_the_whole(server):
     assert len(excerpt.encode()) <= 800
     assert excerpt.endswith("the end")
     assert whole in result.envelope
-    assert sent(server)["query"] == "yes\nThe build is green."
+    assert sent(server)["query"] == "yes The build is green."
 
 
 def broken(change):
@@ -210,3 +210,11 @@ def test_a_url_is_needed_and_a_key_and_a_model_are_not(server, monkeypatch):
     monkeypatch.delenv("DAYPACK_RERANK_URL")
     refusal = refusal_of(pack, HIDING, TASK, "rerank", 1500)
     assert (refusal.detail, refusal.receipt.ledger, server.call_count) == ("DAYPACK_RERANK_URL is not set.", [], 1)
+
+
+@pytest.mark.parametrize("dense", ["{[(<>)]};", "a1b2c3", "한국어", "🧾"])
+def test_no_pair_passes_512_tokens_even_at_a_token_a_byte(server, dense):
+    history = long_history(*(("tool_result", f"{n} {dense * (900 // len(dense.encode()))}") for n in range(9)))
+    pack(history, dense * 300, "rerank", 4000)
+    asked = sent(server)
+    assert 450 < max(len((asked["query"] + document).encode()) for document in asked["documents"]) <= 504

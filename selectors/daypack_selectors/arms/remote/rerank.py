@@ -20,6 +20,8 @@ from daypack_selectors.refusal import Refusal
 from daypack_selectors.room import Room
 from daypack_selectors.usage import Usage
 
+_SPECIAL_TOKENS = 8
+
 
 class RerankSettings(PeerSettings, frozen=True):
     """The URL is the whole endpoint, since servers differ in its path."""
@@ -30,12 +32,15 @@ class RerankSettings(PeerSettings, frozen=True):
         "model": "DAYPACK_RERANK_MODEL",
         "dialect": "DAYPACK_RERANK_DIALECT",
         "timeout": "DAYPACK_RERANK_TIMEOUT",
+        "pair_tokens": "DAYPACK_RERANK_PAIR_TOKENS",
     }
 
     timeout: Seconds = 30
     model: str | None = None
     dialect: Literal["cohere", "tei"] = "cohere"
     """Jina and llama.cpp take Cohere's request."""
+    pair_tokens: int = Field(default=512, ge=128, le=32_768)
+    """The most that the model reads of a query and one document together."""
 
 
 class _Result(Wire, frozen=True):
@@ -53,6 +58,8 @@ class RerankApi:
     def __init__(self, settings: RerankSettings | None) -> None:
         self._settings = settings or RerankSettings.from_environment()
         self.most_documents = 32 if self._settings.dialect == "tei" else 64
+        # The tokenizer is unknown, and dense text takes a token a byte.
+        self.pair_bytes = self._settings.pair_tokens - _SPECIAL_TOKENS
 
     def scores(self, query: str, documents: Sequence[str], ledger: Ledger) -> list[float]:
         """In the order of `documents`."""
@@ -99,11 +106,6 @@ def _input_counts(reply: PeerReply) -> list[object]:
     return [count for count in reported if count is not None]
 
 
-# Small cross-encoders read 512 tokens a pair, and code runs at about 2.5 bytes a token.
-_QUERY_BYTES = 400
-_DOCUMENT_BYTES = 800
-
-
 @dataclass(frozen=True)
 class Rerank(RemoteArm[RerankSettings]):
     SETTINGS = RerankSettings
@@ -127,8 +129,14 @@ class _RerankSelector:
         return self.api.most_documents
 
     def score(self, need: Query, candidates: Sequence[Occurrence], ledger: Ledger) -> list[float]:
-        terse = len(need.task.encode()) < _QUERY_BYTES // 2
-        query = abridged(f"{need.task}\n{need.last_reply}".strip() if terse else need.task, _QUERY_BYTES)
+        query_bytes = self.api.pair_bytes // 3
+        terse = len(need.task.encode()) < query_bytes // 2
+        query = _squeezed(f"{need.task} {need.last_reply}" if terse else need.task, query_bytes)
+        left = self.api.pair_bytes - len(query.encode())
         # Servers refuse an empty document.
-        documents = [abridged(item.text.strip() or item.kind, _DOCUMENT_BYTES) for item in candidates]
+        documents = [_squeezed(item.text, left) or item.kind for item in candidates]
         return self.api.scores(query, documents, ledger)
+
+
+def _squeezed(text: str, size: int) -> str:
+    return abridged(" ".join(text.split()), size)
