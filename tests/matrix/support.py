@@ -8,7 +8,7 @@ from typing import NamedTuple
 import typer
 
 from daypack.cli.commands.matrix import command
-from daypack.matrix.gateway.scripted import Response, playing, streamed
+from daypack.matrix.gateway.servers import Response, playing, streamed
 from daypack_validators.schema.folder import RunFolder
 from daypack_validators.schema.seals import seal
 from daypack_validators.schema.wire import Reply, ToolCall

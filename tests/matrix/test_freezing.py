@@ -126,3 +126,23 @@ def test_a_folder_is_frozen_once(tmp_path):
     with pytest.raises(Refusal, match="not an empty folder"):
         matrix("freeze", write_plan(tmp_path, seed=2), "--out", tmp_path / "run")
     assert snapshot(tmp_path / "run") == before
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({}, ("http://127.0.0.1:7/v1", None, "big", "DAYPACK_MODEL_API_KEY")),
+        (
+            {"URL": "http://127.0.0.1:8/v1", "API_KEY": "k"},
+            ("http://127.0.0.1:8/v1", None, None, "DAYPACK_LLM_API_KEY"),
+        ),
+        ({"AGENT": "pi", "MODEL": "small"}, (None, "pi", "small", None)),
+    ],
+)
+def test_the_plans_own_model_chooses_for_llm_unless_another_is_set(tmp_path, monkeypatch, variables, expected):
+    for name, value in variables.items():
+        monkeypatch.setenv(f"DAYPACK_LLM_{name}", value)
+    matrix("freeze", "selection-36", "--out", tmp_path, "--model", "big", "--base-url", "http://127.0.0.1:7/v1")
+    selector = RunFolder(tmp_path).manifest.plan.arms["llm"].selector
+    assert (selector.url, selector.agent, selector.model, selector.key_env) == expected
+    assert (selector.timeout, selector.request_bytes) == (120, 48_000)

@@ -1,14 +1,16 @@
 import json
+import os
 import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from daypack import History
+from daypack.matrix.gateway import chat
 from daypack.matrix.gateway.gate import Gate, settings_of
 from daypack.matrix.gateway.history_tools import Toolbox
-from daypack.matrix.gateway.scripted import Response
-from daypack.matrix.gateway.server import gate_server, running
+from daypack.matrix.gateway.servers import Response, serving_gate
 from daypack_validators.schema.plan import Model
 from daypack_validators.schema.trace import Conversation, TracedEnvelope
 from daypack_validators.schema.wire import ChatUsage
@@ -99,7 +101,7 @@ def test_a_conversation_that_leaves_no_room_for_the_output_is_stopped():
 )
 def test_usage_is_unknown_where_it_is_not_reported(reported, expected):
     with serving(says("Hello", usage=reported)) as model:
-        assert ChatUsage.of(send(gate_to(model)).reply) == expected
+        assert send(gate_to(model)).reply.tokens == expected
 
 
 @pytest.mark.parametrize("reply", [error(500), broken_off("Hel"), Response(200, [b"data: {oops\n\n"])])
@@ -134,10 +136,58 @@ def test_the_agent_gets_each_piece_before_the_reply_has_ended(tmp_path_factory):
     with serving(hangs) as model:
         gate = gate_to(model)
         with (
-            running(gate_server(socket, gate, Toolbox((), History([]), []))),
+            serving_gate(socket, gate, Toolbox((), History([]), [])),
             httpx.Client(transport=httpx.HTTPTransport(uds=str(socket)), timeout=60) as agent,
             agent.stream("POST", "http://localhost/v1/chat/completions", content=body(gate)) as response,
         ):
             first = next(response.iter_lines())
             model.released.set()
     assert '"content": "Let"' in first
+
+
+def stream_of(*deltas, finish="stop"):
+    chunks = [{"choices": [{"delta": delta}]} for delta in deltas] + [{"choices": [{"finish_reason": finish}]}]
+    return Response(200, [f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks])
+
+
+def test_reasoning_that_is_counted_apart_from_the_completion_is_output():
+    reported = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 41}
+    with serving(says("Hello", usage=reported | {"completion_tokens_details": {"reasoning_tokens": 30}})) as model:
+        assert send(gate_to(model)).reply.tokens == ChatUsage(input_tokens=9, output_tokens=32, reasoning_tokens=30)
+
+
+def test_content_may_come_as_a_list_of_parts():
+    thinking = {"type": "thinking", "thinking": text("Hm.")}
+    with serving(stream_of({"content": [thinking]}, {"content": text("Hel", "l")}, {"content": "o"})) as model:
+        exchange = send(gate_to(model))
+    assert exchange.answered and exchange.reply.text == "Hello"
+
+
+def test_reasoning_and_signatures_go_back_in_the_next_tool_round():
+    signature = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
+    call = {"id": "a", "type": "function", "function": {"name": "checkpoint", "arguments": '{"note": "x"}'}}
+    first = stream_of(
+        {"role": "assistant", "reasoning_content": "Let me ", "reasoning_details": [{"data": "one"}]},
+        {"reasoning_content": "look.", "reasoning_details": [{"data": "two"}]},
+        {"reasoning_content": None, "tool_calls": [{"index": 0, **call, **signature}]},
+        finish="tool_calls",
+    )
+    with serving(first, says("Done")) as model:
+        gate = gate_to(model, tools=("checkpoint",))
+        chat.use_tools(gate, chat.opening(gate, "system"), Toolbox(["checkpoint"], History([]), []), 2)
+    assert model.requests[1]["messages"][2] == {
+        "role": "assistant",
+        "content": None,
+        "reasoning_content": "Let me look.",
+        "reasoning_details": [{"data": "one"}, {"data": "two"}],
+        "tool_calls": [call | signature],
+    }
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks4"])
+def test_a_socks_proxy_setting_is_an_error_of_the_request(monkeypatch, scheme):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:9")
+    exchange = send(gate_to(SimpleNamespace(url="http://model.invalid/v1")))
+    assert exchange.reply.error and not exchange.answered

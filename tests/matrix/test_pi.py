@@ -58,6 +58,20 @@ def test_all_36_slots_are_rehearsed(tmp_path):
     assert "The replay ended as the run did" in replayed and snapshot(tmp_path) == before
 
 
+def test_the_selection_plan_is_rehearsed(tmp_path):
+    folder = rehearsed("selection-36", tmp_path)
+    figures = report(folder)
+    assert [arm["statuses"] for arm in figures["validity"].values()] == [{"valid": 9}] * 4 and not figures["findings"]
+    passes = {arm: own["overall"]["total"] for arm, own in figures["quality"].items()}
+    assert list(passes) == ["none", "full", "auto", "llm"] and (passes["none"], passes["full"]) == (3, 9)
+    assert all(record.historical_passed == (record.evidence_delivered is not False) for record in records(folder))
+    asked = {
+        arm: [s["requests"] for s in cost["spends"] if s["role"] == "selector"]
+        for arm, cost in figures["usage"].items()
+    }
+    assert asked == {"none": [], "full": [], "auto": [], "llm": [9]}
+
+
 def test_the_notes_plan_is_rehearsed_with_the_tool_present_or_wholly_absent(tmp_path):
     folder = rehearsed("notes-ab", tmp_path)
     figures = report(folder)

@@ -11,7 +11,7 @@ import pytest
 from daypack import Refusal
 from daypack.matrix.gateway.gate import Gate
 from daypack.matrix.gateway.rehearsal import StandIn
-from daypack.matrix.gateway.scripted import playing
+from daypack.matrix.gateway.servers import playing
 from daypack.matrix.run import jobs, slot_run
 from daypack_validators.schema.manifest import Code
 from daypack_validators.schema.records import Preflight, Start

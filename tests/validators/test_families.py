@@ -1,6 +1,7 @@
 """Mutation tests of the families that ship, and the sizes that their histories promise."""
 
 import json
+import tomllib
 
 import pytest
 
@@ -12,6 +13,7 @@ FAMILIES = [load_family(path.parent) for path in sorted(ROOT.glob("fixtures/task
 BUDGETS = {"shipments": 8192, "late-fee": 1024, "ticket-price": 1024}
 
 each_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+each_short_family = pytest.mark.parametrize("family", [f for f in FAMILIES if f.name in BUDGETS], ids=lambda f: f.name)
 each_mutant = pytest.mark.parametrize(
     ("family", "mutant"),
     [pytest.param(f, mutant, id=f"{f.name}-{mutant.path.stem}") for f in FAMILIES for mutant in f.mutants],
@@ -54,7 +56,7 @@ def test_every_check_has_a_mutant(family):
     assert {mutant.fails for mutant in family.mutants} == checks
 
 
-@each_family
+@each_short_family
 def test_histories_exceed_the_budget_and_fit_the_gated_catalog(family):
     assert list(family.profiles) == ["required", "unnecessary", "distractors"]
     for profile in family.profiles.values():
@@ -64,7 +66,7 @@ def test_histories_exceed_the_budget_and_fit_the_gated_catalog(family):
         assert len(json.dumps([occurrence._asdict() for occurrence in occurrences])) <= 32768
 
 
-@each_family
+@each_short_family
 @pytest.mark.parametrize("name", ["required", "distractors"])
 def test_the_rule_is_stated_once_by_the_user_and_nowhere_in_sight(family, name):
     profile = family.profiles[name]
@@ -74,3 +76,14 @@ def test_the_rule_is_stated_once_by_the_user_and_nowhere_in_sight(family, name):
     for quote in (*profile.labels.rule, *profile.labels.stale):
         assert [occurrence.kind for occurrence in occurrences if quote in occurrence.text] == ["user"]
         assert quote not in in_sight
+
+
+def test_the_long_family_has_25_times_its_budget_and_stops_in_the_middle_of_work():
+    budget = tomllib.loads((ROOT / "fixtures/plans/selection-36.toml").read_text())["budget"]
+    family = load_family(ROOT / "fixtures/tasks/week-pay")
+    for profile in family.profiles.values():
+        occurrences = daypack.load(profile.history).occurrences
+        assert sum(len(occurrence.text.encode()) for occurrence in occurrences) >= 25 * budget
+        assert occurrences[-1].kind == "tool_result"
+        for quote in (*profile.labels.rule, *profile.labels.stale):
+            assert sum(quote in occurrence.text for occurrence in occurrences) == 1 and quote not in profile.prompt

@@ -23,7 +23,6 @@ from daypack_validators.schema.records import (
 from daypack_validators.schema.reviews import ReviewFolder
 from daypack_validators.schema.seals import is_sealed, sha256
 from daypack_validators.schema.trace import RESULTS, Conversation, Trace
-from daypack_validators.schema.wire import ChatUsage
 from daypack_validators.workspace import Verdict, judge, load_family
 
 Check = Literal["artifacts", "hashes", "delivery", "settings", "leak", "usage", "verdict", "blind"]
@@ -132,8 +131,11 @@ def _request_faults(manifest: Manifest, task: Task, session: SessionRecord, conv
         yield "settings", "more requests were dispatched than the limit allows"
     if any(request.holds(quote) for request in requests for quote in task.withheld_from(purpose)):
         yield "leak", "a request holds text from after the cut, or a writer was shown the task"
-    attempts = [(exchange.refused, ChatUsage.of(exchange.reply)) for exchange in conversation.exchanges]
-    if attempts != [(call.refused, call.usage) for call in session.calls]:
+    attempts = [(exchange.refused, exchange.reply.tokens) for exchange in conversation.exchanges]
+    understated = any(
+        exchange.reply.tokens.total < exchange.reply.face_value.total for exchange in conversation.exchanges
+    )
+    if understated or attempts != [(call.refused, call.usage) for call in session.calls]:
         yield "usage", "the record's calls are not the attempts and usage that the gate saw"
 
 

@@ -60,6 +60,8 @@ class PlanSelector(TomlTable):
     """An outside selector. Freezing fills in what is left out, as `daypack pack` would."""
 
     url: Url | None = None
+    agent: str | None = None
+    request_bytes: PositiveInt | None = None
     key_env: Variable | None = None
     model: str | None = None
     dialect: Literal["cohere", "tei"] = "cohere"

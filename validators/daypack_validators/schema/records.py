@@ -42,10 +42,6 @@ class Spend(BaseModel, frozen=True):
         complete = None not in (usage.input_tokens, usage.output_tokens)
         return cls(role=role, model=model, requests=1, usage=usage, complete=complete)
 
-    @property
-    def tokens(self) -> int:
-        return (self.usage.input_tokens or 0) + (self.usage.output_tokens or 0)
-
 
 def summed(spends: Iterable[Spend]) -> tuple[Spend, ...]:
     """One entry for each role and model."""
@@ -77,7 +73,7 @@ def spends_of(conversation: Conversation, model: str) -> Iterator[Spend]:
         if entry.usage is not None:
             yield Spend.once("selector", entry.model or entry.peer, entry.usage)
     for exchange in conversation.dispatched:
-        yield Spend.once(_ROLES[conversation.purpose], model, ChatUsage.of(exchange.reply))
+        yield Spend.once(_ROLES[conversation.purpose], model, exchange.reply.tokens)
 
 
 class Selection(BaseModel, frozen=True):

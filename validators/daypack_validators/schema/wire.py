@@ -1,10 +1,9 @@
 """The parts of the chat-completions protocol that the gate and the audit both read."""
 
 import json
-from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, JsonValue, ValidationError
 
 from daypack_validators.schema.plan import Model
 
@@ -85,10 +84,35 @@ class Request(_Sampling):
         return any(spelling in message.text for message in self.messages for spelling in spellings)
 
 
+class ChatUsage(BaseModel, frozen=True):
+    """None: not reported."""
+
+    input_tokens: int | None = None
+    """Cache reads and writes included."""
+    output_tokens: int | None = None
+    """Reasoning included."""
+    cache_read_tokens: int | None = Field(
+        default=None, validation_alias=AliasChoices("cache_read_tokens", "cached_tokens")
+    )
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+    @property
+    def total(self) -> int:
+        """Of what is known."""
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
 class ToolCall(BaseModel):
     id: str = ""
     name: str = ""
     arguments: str = ""
+    state: dict[str, JsonValue] = {}
+    """The provider's own fields, such as a thought signature, which the next request must hand back."""
+
+    def as_sent(self) -> dict[str, JsonValue]:
+        function: JsonValue = {"name": self.name, "arguments": self.arguments}
+        return {"id": self.id, "type": "function", "function": function, **self.state}
 
 
 class Reply(BaseModel):
@@ -97,37 +121,33 @@ class Reply(BaseModel):
     model: str | None = None
     text: str = ""
     tool_calls: list[ToolCall] = []
+    state: dict[str, Any] = {}
+    """The model's reasoning and its signatures, which the next request must hand back."""
     finish_reason: str | None = None
     """None: the stream broke off."""
     usage: dict[str, JsonValue] | None = None
     """Exactly as the provider reported it."""
+    counted: ChatUsage | None = None
+    """What the gate read in `usage`. The first release did not keep this."""
     error: str | None = None
 
+    @property
+    def tokens(self) -> ChatUsage:
+        return self.counted or self.face_value
 
-class ChatUsage(BaseModel, frozen=True):
-    """None: not reported."""
+    @property
+    def face_value(self) -> ChatUsage:
+        """`usage` with no reasoning added: what the first release recorded, and the least that the audit accepts."""
 
-    input_tokens: int | None = None
-    """Cache reads and writes included."""
-    output_tokens: int | None = None
-    cache_read_tokens: int | None = None
-    cache_write_tokens: int | None = None
+        def count(value: object, key: str) -> int | None:
+            found = value.get(key) if isinstance(value, dict) else None
+            return found if type(found) is int and found >= 0 else None
 
-    @classmethod
-    def of(cls, reply: Reply) -> "ChatUsage":
-        def count(*paths: str) -> int | None:
-            return next((found for path in paths for found in _count_at(reply.usage, path)), None)
-
-        return cls(
-            input_tokens=count("prompt_tokens"),
-            output_tokens=count("completion_tokens"),
-            cache_read_tokens=count("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens"),
-            cache_write_tokens=count("prompt_tokens_details.cache_write_tokens"),
+        details = (self.usage or {}).get("prompt_tokens_details")
+        cached = count(details, "cached_tokens")
+        return ChatUsage(
+            input_tokens=count(self.usage, "prompt_tokens"),
+            output_tokens=count(self.usage, "completion_tokens"),
+            cache_read_tokens=count(self.usage, "prompt_cache_hit_tokens") if cached is None else cached,
+            cache_write_tokens=count(details, "cache_write_tokens"),
         )
-
-
-def _count_at(value: JsonValue, path: str) -> Iterator[int]:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    if type(value) is int and value >= 0:
-        yield value

@@ -36,10 +36,13 @@ def read_toml(path: Path, model: type[T]) -> T:
     try:
         return model.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise FixtureError(f"{path}: {'; '.join(faults)}") from None
+        raise FixtureError(f"{path}: {faults_of(error)}") from None
     except (OSError, ValueError, RecursionError) as error:
         raise FixtureError(f"{path}: {error}") from None
+
+
+def faults_of(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
 
 
 def require_file(path: Path) -> Path:

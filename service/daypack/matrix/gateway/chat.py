@@ -18,11 +18,8 @@ def use_tools(gate: Gate, messages: list[Json], toolbox: Toolbox, rounds: int) -
         # A call that was cut off at the output limit is not run.
         if not reply.tool_calls or not exchange.answered or reply.finish_reason == "length":
             return exchange
-        calls = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            for call in reply.tool_calls
-        ]
-        messages.append({"role": "assistant", "content": reply.text or None, "tool_calls": calls})
+        calls = [call.as_sent() for call in reply.tool_calls]
+        messages.append({"role": "assistant", "content": reply.text or None, "tool_calls": calls, **reply.state})
         for call in reply.tool_calls:
             status, text = toolbox.call(call.name, call.arguments)
             gate.conversation.tool_results.append(ToolResult(call_id=call.id, status=status))

@@ -18,7 +18,7 @@ from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.plan import Model
 from daypack_validators.schema.trace import Conversation, GateExchange, GateRefusal
-from daypack_validators.schema.wire import ChatUsage, Request
+from daypack_validators.schema.wire import Request
 
 MAX_BODY_BYTES = 32 * 2**20
 _MAX_ERROR_CHARACTERS = 2_000
@@ -81,7 +81,7 @@ class Gate:
             return closed
         if (request := Request.parse(body)) is None:
             return "malformed"
-        last = ChatUsage.of(earlier[-1].reply) if earlier else ChatUsage()
+        context = earlier[-1].reply.tokens.total if earlier else 0
         offered = request.functions
         objections: dict[GateRefusal, bool] = {
             "settings": not request.follows(self.model),
@@ -90,8 +90,7 @@ class Gate:
             "not_delivered": not earlier and request.delivery(self.conversation.opening) is None,
             "leak": any(request.holds(quote) for quote in self.withheld),
             "call_limit": len(earlier) >= self.conversation.call_limit,
-            "context_limit": (last.input_tokens or 0) + (last.output_tokens or 0) + self.model.output_tokens
-            > self.model.context_tokens,
+            "context_limit": context + self.model.output_tokens > self.model.context_tokens,
             "timeout": not self.seconds_left,
         }
         return next((reason for reason, holds in objections.items() if holds), None)
@@ -117,7 +116,8 @@ class Gate:
                         relay(shown)
                     else:
                         reply.error = ((reply.error or "") + shown.decode(errors="replace"))[:_MAX_ERROR_CHARACTERS]
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, ImportError, ValueError) as error:
+            # The last two come of a proxy setting that cannot be used, such as SOCKS without its package.
             reply.error = f"{type(error).__name__}: {error}"
             self.conversation.timed_out |= isinstance(error, httpx.TimeoutException)
 

@@ -14,6 +14,7 @@ from daypack_selectors.search import paging
 from daypack_selectors.search.tools import CHECKPOINT, READ_HISTORY, SEARCH_HISTORY, Read, Search
 from daypack_selectors.tool_text import note_text
 from daypack_validators.schema.trace import ToolStatus, WrittenNote
+from daypack_validators.workspace.files import faults_of
 
 _DEFINITIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "search_history": (SEARCH_HISTORY, Search.model_json_schema()),
@@ -42,8 +43,7 @@ class Toolbox:
         try:
             return "ok", self._run(name, arguments)
         except ValidationError as error:
-            fault = error.errors()[0]
-            return "invalid", f"Invalid arguments: {' '.join(map(str, fault['loc']))}: {fault['msg']}"
+            return "invalid", f"Invalid arguments: {faults_of(error)}"
         except (ValueError, RecursionError):
             return "invalid", "Invalid arguments: they are not JSON."
         except Refusal as refusal:

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from daypack.matrix.gateway.scripted import Received, Response, streamed
+from daypack.matrix.gateway.servers import Received, Response, streamed
 from daypack_selectors.arms import ARMS, arm_named
 from daypack_selectors.arms.remote.arm import RemoteArm
 from daypack_validators.schema.manifest import Prompts, Task

@@ -2,7 +2,11 @@
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from daypack_validators.schema.wire import Reply, ToolCall
+from daypack_selectors.arms.remote.completions import chat_usage, content_text
+from daypack_validators.schema.wire import ChatUsage, Reply, ToolCall
+
+_STATE = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+"""The fields of a delta that some provider wants back in the next tool round."""
 
 
 class _FunctionPiece(BaseModel):
@@ -10,14 +14,15 @@ class _FunctionPiece(BaseModel):
     arguments: str | None = None
 
 
-class _CallPiece(BaseModel):
+class _CallPiece(BaseModel, extra="allow"):
     index: int = 0
+    type: str | None = None
     id: str | None = None
     function: _FunctionPiece = _FunctionPiece()
 
 
-class _Delta(BaseModel):
-    content: str | None = None
+class _Delta(BaseModel, extra="allow"):
+    content: JsonValue = None
     tool_calls: list[_CallPiece] | None = None
 
 
@@ -51,12 +56,20 @@ class Assembler:
             reply.error = "The stream held an event that is not a chunk of a chat completion."
             return
         reply.model = chunk.model or reply.model
-        reply.usage = chunk.usage or reply.usage
+        if chunk.usage:
+            reply.usage = chunk.usage
+            written = reply.face_value.cache_write_tokens
+            reply.counted = ChatUsage(**chat_usage(chunk.usage).model_dump(), cache_write_tokens=written)
         reply.error = str(chunk.error) if chunk.error else reply.error
         for choice in chunk.choices or []:
             delta = choice.delta or _Delta()
             reply.finish_reason = choice.finish_reason or reply.finish_reason
-            reply.text += delta.content or ""
+            reply.text += content_text(delta.content)
+            for name in _STATE:
+                if (more := getattr(delta, name, None)) is not None:
+                    so_far = reply.state.get(name)
+                    continues = isinstance(more, str | list) and type(so_far) is type(more)
+                    reply.state[name] = so_far + more if continues else more
             for piece in delta.tool_calls or []:
                 self._extend(piece)
 
@@ -69,3 +82,4 @@ class Assembler:
         call.id = piece.id or call.id
         call.name = piece.function.name or call.name
         call.arguments += piece.function.arguments or ""
+        call.state |= {name: value for name, value in (piece.model_extra or {}).items() if value is not None}

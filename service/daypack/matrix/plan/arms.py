@@ -11,30 +11,31 @@ from daypack_selectors.history import History
 from daypack_selectors.packer import select
 from daypack_selectors.ranking import Arm
 from daypack_selectors.refusal import Refusal
-from daypack_selectors.result import pack
-from daypack_validators.schema.plan import PlanArm, PlanSelector
+from daypack_validators.schema.plan import Plan, PlanArm, PlanSelector
 from daypack_validators.schema.trace import TracedEnvelope, TracedReceipt
 
 _READS_WRITING = {"summary": "summary", "notes": "recent", None: None}
 
 
-def settled(name: str, arm: PlanArm, budget: int) -> PlanArm:
+def settled(name: str, arm: PlanArm, plan: Plan) -> PlanArm:
     """With what `daypack pack` would assume written out, so that the manifest fixes it."""
     packs = arm.pack or _READS_WRITING[arm.writes] or name
     ranker = arm_named(packs)
-    pack(History([]), arm="none", budget=budget)
+    select(History([]), arm="none", budget=plan.budget)  # Refuses a budget that is too small or too large.
     if not isinstance(ranker, RemoteArm):
         if arm.selector:
             raise Refusal("invalid_plan", f"The arm {name} has selector settings, and {packs} asks no selector.")
         return arm.model_copy(update={"pack": packs})
     stated = arm.selector.model_dump(exclude_unset=True) if arm.selector else {}
-    assumed = {name: value for name, value in vars(ranker).items() if name in PlanSelector.model_fields}
-    has_key = ranker.SETTINGS.NEEDS_KEY
-    if "url" not in stated:
-        settings = ranker.SETTINGS.from_environment()
-        assumed |= settings.model_dump(include=set(PlanSelector.model_fields))
-        has_key |= settings.key is not None
-    assumed["key_env"] = ranker.SETTINGS.VARIABLES["key"] if has_key else None
+    located = stated.keys() & {"url", "agent"}
+    settings = ranker.SETTINGS.model_construct() if located else ranker.SETTINGS.from_environment()
+    known = vars(ranker) | vars(settings)
+    assumed = {name: known[name] for name in PlanSelector.model_fields if known.get(name)}
+    if ranker.SETTINGS.NEEDS_KEY or settings.key:
+        assumed["key_env"] = ranker.SETTINGS.VARIABLES["key"]
+    if not (assumed | stated).keys() & {"url", "agent"}:
+        # Only a chat selector can be left without an address. The plan's own model then chooses.
+        assumed |= {"url": plan.model.base_url, "model": plan.model.name, "key_env": plan.model.key_env}
     return arm.model_copy(update={"pack": packs, "selector": PlanSelector.model_validate(assumed | stated)})
 
 

@@ -19,7 +19,7 @@ from daypack_validators.schema.folder import INPUTS, MANIFEST, RunFolder, archiv
 from daypack_validators.schema.manifest import Code, Manifest, Task
 from daypack_validators.schema.plan import MAX_SLOTS, Plan
 from daypack_validators.schema.seals import as_file, sha256, write_with_seal
-from daypack_validators.workspace.files import read_toml
+from daypack_validators.workspace.files import faults_of, read_toml
 
 
 def freeze(
@@ -70,14 +70,13 @@ def _settled(plan: Plan, model: str | None, base_url: str | None) -> Plan:
     stated = plan.model_dump()
     stated["model"] |= {"name": model, "version": None} if model else {}
     stated["model"] |= {"base_url": base_url} if base_url else {}
-    stated["arms"] = {name: settled(name, arm, plan.budget) for name, arm in plan.arms.items()}
     if plan.agent.kind == "pi" and plan.agent.version is None:
         stated["agent"]["version"] = pi.version if (pi := find_pi()) else TESTED_PI
     try:
-        return Plan.model_validate(stated)
+        named = Plan.model_validate(stated)
+        return named.model_copy(update={"arms": {name: settled(name, arm, named) for name, arm in plan.arms.items()}})
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise Refusal("invalid_plan", f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        raise Refusal("invalid_plan", faults_of(error)) from None
 
 
 def _gather(plan: Plan, beside: Path) -> tuple[dict[str, Path], dict[str, Task]]:

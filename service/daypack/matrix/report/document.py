@@ -178,7 +178,7 @@ def _charts(report: Report) -> Iterator[Block]:
 def _tokens(report: Report, name: str, roles: Sequence[Role]) -> Series:
     costs = report.usage.values()
     return Series(
-        name, [Point(sum(s.tokens for s in c.spends if s.role in roles)) if c.complete else None for c in costs]
+        name, [Point(sum(s.usage.total for s in c.spends if s.role in roles)) if c.complete else None for c in costs]
     )
 
 

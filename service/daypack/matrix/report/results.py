@@ -96,7 +96,7 @@ def _measured(result: SlotResult, record: Record) -> SlotResult:
         "evidence_delivered": record.evidence_delivered,
         "stale_delivered": record.stale_delivered,
         "spends": record.spends,
-        "tokens": sum(spend.tokens for spend in record.spends) if known else None,
+        "tokens": sum(spend.usage.total for spend in record.spends) if known else None,
         "attempts": len(calls),
         "dispatches": sum(call.refused is None for call in calls),
         "refusals": (*refusals, *(f"gate: {call.refused}" for call in calls if call.refused)),

@@ -34,7 +34,7 @@ def verdict(report: Report, tally: Tally) -> str:
 
 
 def total_tokens(cost: Cost) -> str:
-    known = sum(spend.tokens for spend in cost.spends)
+    known = sum(spend.usage.total for spend in cost.spends)
     return _count(known if known or cost.complete else None, cost.complete)
 
 
@@ -104,7 +104,8 @@ def spends(entries: Sequence[tuple[str, Spend]], title: str) -> Table:
         ]
         for arm, spend in entries
     ]
-    return Table(["", "model", "requests", "input", "output", "cache read", "cache write"], rows, title, text_columns=2)
+    columns = ["", "model", "requests", "input", "output", "cache read", "cache write", "reasoning"]
+    return Table(columns, rows, title, text_columns=2)
 
 
 def bytes_and_latency(report: Report) -> Table:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from daypack.matrix.gateway import chat
 from daypack.matrix.gateway.gate import Gate, key_in
 from daypack.matrix.gateway.rehearsal import StandIn
-from daypack.matrix.gateway.scripted import playing
+from daypack.matrix.gateway.servers import playing
 from daypack.matrix.plan.fixtures import history_of
 from daypack.matrix.run.jobs import scripted_model
 from daypack.matrix.run.records import ending_of

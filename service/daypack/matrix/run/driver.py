@@ -121,7 +121,7 @@ class _Driver:
 
     def _count(self, record: Record | None) -> None:
         self._ended += 1
-        self._tokens += sum(spend.tokens for spend in record.spends) if record else 0
+        self._tokens += sum(spend.usage.total for spend in record.spends) if record else 0
 
     def _stopped(self) -> str | None:
         """Why no further slot starts."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from daypack.matrix.gateway.rehearsal import StandIn
-from daypack.matrix.gateway.scripted import Script, playing
+from daypack.matrix.gateway.servers import Script, playing
 from daypack.matrix.plan.freeze import this_code
 from daypack.matrix.run.records import record_of
 from daypack.matrix.run.slot_run import SlotRun
@@ -107,5 +107,5 @@ def _scripted_arm(arm: PlanArm, url: str) -> PlanArm:
     if arm.selector is None:
         return arm
     os.environ[_STAND_IN_KEY] = "rehearsal"
-    moved = {"url": f"{url}/{arm.pack}", "key_env": _STAND_IN_KEY}
+    moved = {"url": f"{url}/{arm.pack}", "agent": None, "key_env": _STAND_IN_KEY}
     return arm.model_copy(update={"selector": arm.selector.model_copy(update=moved)})

@@ -21,7 +21,6 @@ from daypack_validators.schema.manifest import Slot
 from daypack_validators.schema.plan import PlanArm
 from daypack_validators.schema.records import Preflight, Spend, spends_of, summed
 from daypack_validators.schema.trace import Conversation
-from daypack_validators.schema.wire import ChatUsage
 
 _FILLER = "Is the selector there? This line is only a probe. "
 _PROBE_BUDGET = 1_024
@@ -112,7 +111,7 @@ class _Checks:
             detail = f"A trial request ended in {ending_of(conversation)}{status}: {cause.strip()[-400:] or 'no reply'}"
             raise Refusal("preflight_failed", detail)
         model = self.frozen.manifest.plan.model
-        tokens = ChatUsage.of(first.reply).input_tokens or len(first.request.encode()) // _BYTES_A_TOKEN
+        tokens = first.reply.tokens.input_tokens or len(first.request.encode()) // _BYTES_A_TOKEN
         if tokens + model.output_tokens > model.context_tokens:
             sizes = f"{tokens:,} tokens and {model.output_tokens:,} of output, in a context of {model.context_tokens:,}"
             raise Refusal("preflight_failed", f"The arm {slot.arm} does not fit on {slot.task}: {sizes}.")

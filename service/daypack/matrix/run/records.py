@@ -9,7 +9,6 @@ from daypack.matrix.sandbox.agent import LAST_EVENT
 from daypack_validators.schema.manifest import Manifest, Slot
 from daypack_validators.schema.records import ModelCall, Record, Selection, SessionRecord, spends_of, summed
 from daypack_validators.schema.trace import Conversation, GateExchange, Outcome, Trace, TracedEnvelope
-from daypack_validators.schema.wire import ChatUsage
 
 
 def record_of(manifest: Manifest, manifest_sha256: str, slot: Slot, trace: Trace, seconds: float) -> Record:
@@ -97,7 +96,7 @@ def _call(exchange: GateExchange) -> ModelCall:
         status=exchange.status,
         model=exchange.reply.model,
         finish_reason=exchange.reply.finish_reason,
-        usage=ChatUsage.of(exchange.reply),
+        usage=exchange.reply.tokens,
         request_bytes=len(exchange.request.encode()),
         response_bytes=exchange.response_bytes,
         seconds=exchange.seconds,

@@ -2,7 +2,7 @@
 
 import time
 
-from daypack.matrix.gateway.scripted import Received, Response, streamed
+from daypack.matrix.gateway.servers import Received, Response, streamed
 from daypack.matrix.run.jobs import Finished, Frozen, open_slot
 from daypack.matrix.run.records import record_of
 from daypack.report import Document, Note, Panel, Panels, Section, Table

@@ -15,7 +15,7 @@ from pydantic import BaseModel, JsonValue
 
 from daypack.matrix.gateway.gate import MAX_BODY_BYTES, Gate
 from daypack.matrix.gateway.history_tools import Toolbox
-from daypack.matrix.gateway.server import gate_server, running
+from daypack.matrix.gateway.servers import serving_gate
 from daypack.matrix.sandbox.commands import BARE_PYTHON, HOME, SCRIPTS, SandboxLaunch, one_request, require_pi
 from daypack_validators.sandbox import PATH, Sandbox
 from daypack_validators.schema.manifest import Manifest
@@ -40,7 +40,7 @@ class SandboxedAgent:
         # A folder of its own, since a socket's path must be short.
         with tempfile.TemporaryDirectory(prefix="gate") as folder:
             socket = Path(folder, "socket")
-            with running(gate_server(socket, gate, toolbox)):
+            with serving_gate(socket, gate, toolbox):
                 _run(self._command(launch, socket), self.workspace, gate)
 
     def transcript(self) -> bytes:

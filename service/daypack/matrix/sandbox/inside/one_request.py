@@ -24,7 +24,9 @@ def main() -> int:
         print(error.read().decode(), file=sys.stderr)
         return 1
     deltas = (choice.get("delta") or {} for chunk in chunks for choice in chunk.get("choices") or [])
-    reply = "".join(delta.get("content") or "" for delta in deltas)
+    contents = (delta.get("content") or "" for delta in deltas)
+    parts = (part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content))
+    reply = "".join(part.get("text", "") for part in parts)
     block = re.search(r"^```[^\n]*\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE)
     editable.write_text(block[1] if block else reply)
     print(json.dumps({"type": "agent_settled"}))
