@@ -1,11 +1,18 @@
 """The official SDK's client against `daypack mcp`, in a process of its own."""
 
 import json
+import signal
+import subprocess
 import sys
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
+from daypack import Refusal
+from daypack.handoff.history_tools import HistoryTools
+from daypack.sources.project import Project
+from daypack.sources.resolution import bookmark
 from tests.handoff.sessions import RULE, append, codex_records, envelope_of, write_session
 
 NOTES = [{"note": "Next: tests."}, {"note": ["one", "two"]}, {"next_steps": "tests", "files": "a.py"}, {}]
@@ -85,3 +92,72 @@ def test_other_projects_are_out_of_reach(home, project):
         assert await call("read_history", refs=[f"{foreign[-4:]}:1"]) == "unknown_ref"
 
     drive(home, project, conversation)
+
+
+def texts(tools, tool, **arguments):
+    return [passage["text"] for passage in tools.answer(tool, arguments)["passages"]]
+
+
+def test_all_sessions_are_searched_listed_and_filtered(home, project):
+    days = [
+        write_session("claude", home, project, f"Tariff {n}", "Tariff set.", when=n * 86400 + 43200) for n in range(30)
+    ]
+    write_session("codex", home, project, "Tariff x", when=40 * 86400)
+    tools = HistoryTools(Project())
+
+    assert texts(tools, "search_history", query="tariff", kind=["user"], until="1970-01-01") == ["Tariff 0"]
+    assert texts(tools, "search_history", query="tariff", agent="codex") == ["Tariff x"]
+    receipt = tools.answer("search_history", {"query": "tariff", "limit": 5})["receipt"]
+    assert (receipt["matched"], receipt["omitted"]) == (61, {"item_limit": 56})
+
+    listed = tools.answer("list_sessions", {"agent": "claude", "since": "1970-01-10", "limit": 2, "offset": 1})
+    assert [session["id"] for session in listed["sessions"]] == [days[28][0], days[27][0]]
+    assert (listed["total"], listed["next_offset"]) == (21, 3)
+    assert texts(tools, "read_history", refs=listed["sessions"][0]["label"] + ":1-") == ["Tariff 28", "Tariff set."]
+    with pytest.raises(Refusal, match="invalid_request"):
+        tools.answer("search_history", {"query": "tariff", "kind": "rule"})
+
+
+def test_a_search_in_one_session_takes_in_its_lineage_and_its_refs_can_be_read(home, project):
+    _, path = write_session("claude", home, project, "Old tariff", "Noted.", when=1)
+    write_session("pi", home, project, "Other tariff", when=2)
+    name, _ = write_session("codex", home, project, envelope_of(path) + "New tariff", when=3)
+    tools = HistoryTools(Project())
+
+    refs = tools.answer("search_history", {"query": "tariff", "session": name[:8]})["receipt"]["selected"]
+
+    assert refs[0] == "2"
+    assert texts(tools, "read_history", refs=refs, session=name) == ["New tariff", "Old tariff"]
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_a_resumed_file_from_elsewhere_is_searched_and_read(home, project, tmp_path, told):
+    name, path = write_session("pi", tmp_path / "colleague", project, "A tariff", "Noted.", "More.")
+    bookmark(str(path), Project())
+    if not told:
+        write_session("codex", home, project, envelope_of(path, arm="recent", max_items=1) + "Go on.")
+    tools = HistoryTools(Project(), name if told else None)
+
+    refs = tools.answer("search_history", {"query": "tariff"})["receipt"]["selected"]
+
+    assert texts(tools, "read_history", refs=[*refs, "3"]) == ["A tariff", "Noted."]
+
+
+@pytest.mark.parametrize("end", ["interrupt", "input", "output"])
+def test_the_server_ends_quietly(project, end):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    restore = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import daypack.__main__"
+    ping = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
+    with subprocess.Popen([sys.executable, "-c", restore, "mcp"], bufsize=0, **pipes) as server:
+        server.stdin.write(ping)
+        server.stdout.readline()
+        if end == "interrupt":
+            server.send_signal(signal.SIGINT)
+        elif end == "input":
+            server.stdin.close()
+        else:
+            server.stdout.close()
+            server.stdin.write(ping)
+
+        assert server.wait(20) == {"interrupt": -signal.SIGINT, "input": 0, "output": 1}[end]
+        assert server.stderr.read() == b""

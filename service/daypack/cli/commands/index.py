@@ -1,13 +1,12 @@
 """`daypack index`."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 from daypack.cli.output import say, write
 from daypack.cli.parameters import Option
 from daypack.cli.sources import updated_index
-from daypack.sources.homes import daypack_cache, folder_from
+from daypack.sources.homes import cache_folder, daypack_cache
 from daypack_selectors.masking import outgoing
 from daypack_selectors.refusal import Refusal
 
@@ -37,7 +36,7 @@ def _update(everywhere: bool) -> None:
 
 def _delete() -> None:
     # By name, since the folder may be the one that holds the pins.
-    folder = folder_from("XDG_CACHE_HOME", Path.home() / ".cache") / "daypack"
+    folder = cache_folder()
     paths = [*folder.glob("index-*"), *folder.glob("headers-*")]
     for path in paths:
         path.unlink(missing_ok=True)

@@ -60,7 +60,7 @@ def change_of(history: History, known_checksums: bytes) -> Change:
         for position in range(kept, len(occurrences))
         if occurrences[position].kind != "reasoning" and position not in hidden
     ]
-    requests = [item.text for item in occurrences if _is_typed(item)]
+    requests = [item.text for item in occurrences if typed_text(item)]
     return Change(
         kept,
         rows,
@@ -92,11 +92,6 @@ def _row(history: History, position: int, compress: Callable[[bytes], bytes]) ->
 @lru_cache(maxsize=256)
 def _masked_name(tool: str) -> str:
     return outgoing(tool).text
-
-
-def _is_typed(item: Occurrence) -> bool:
-    """By the user and for the model, unlike `/model opus`."""
-    return item.kind == "user" and item.tool != "command"
 
 
 def _time(history: History, position: int) -> float | None:

@@ -22,6 +22,7 @@ _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_
 _CASES = bytes.maketrans(
     (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode(), b"A" * 26 + b"a" * 36
 )
+_HUMP = re.compile(rb"A(?:(?<=aA)|Aa)")
 _LONGEST_TOKEN = 64
 _FEW_WORDS, _MOST_CUTS = 4, 3
 
@@ -100,7 +101,7 @@ def _cuts(database: sqlite3.Connection, word: str) -> list[str]:
 
 
 def _is_plain(text: bytes) -> bool:
-    return text.isascii() and b"aA" not in (cases := text.translate(_CASES)) and b"AAa" not in cases
+    return text.isascii() and not _HUMP.search(text.translate(_CASES))
 
 
 def _marked(word: bytes) -> bytes:
