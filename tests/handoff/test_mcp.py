@@ -159,5 +159,5 @@ def test_the_server_ends_quietly(project, end):
             server.stdout.close()
             server.stdin.write(ping)
 
-        assert server.wait(20) == {"interrupt": -signal.SIGINT, "input": 0, "output": 1}[end]
+        assert server.wait(20) == {"interrupt": -signal.SIGINT, "input": 0, "output": -signal.SIGPIPE}[end]
         assert server.stderr.read() == b""

@@ -128,16 +128,18 @@ class _PageWriter:
     def close(self, matched: int, over_limit: int = 0) -> Page:
         unread = matched - over_limit - len(self._passages)
         omitted: dict[Omission, int] = {"item_limit": over_limit, "budget": unread}
+        refs = [passage.ref for passage in self._passages]
         receipt = PageReceipt(
             sessions=self._history.session_ids,
             occurrences=len(self._history.occurrences),
             matched=matched,
-            selected=[passage.ref for passage in self._passages],
+            selected=refs,
             omitted={cause: count for cause, count in omitted.items() if count},
             budget_bytes=self._budget,
             history_bytes=self._used,
             masked=self._masked,
             replaced=self._replaced,
-            warnings=[warning for reading in self._history.readings for warning in reading.warnings],
+            warnings=[warning for reading in self._history.readings for warning in reading.warnings]
+            + [f"{ref} is only the excerpt that an envelope quoted" for ref in refs if ref in self._history.partial],
         )
         return Page(passages=self._passages, receipt=receipt)

@@ -21,6 +21,7 @@ def command(
     # A thread waits for input, and no exception can end it. The index needs no clean-up.
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     from daypack.handoff.history_tools import HistoryTools
     from daypack.handoff.mcp_server import serve
 

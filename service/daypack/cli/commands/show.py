@@ -41,6 +41,8 @@ def command(
             write_json({"ref": occurrence.ref, "kind": occurrence.kind, "text": occurrence.text})
         else:
             write(f"--- {occurrence.ref} {occurrence.kind}\n{occurrence.text}\n")
+        if occurrence.ref in history.partial:
+            say(f"{occurrence.ref} is only the excerpt that an envelope quoted")
     for reading in history.readings:
         for problem in problems(reading):
             say(problem)

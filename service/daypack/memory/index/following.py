@@ -39,7 +39,7 @@ class Follower:
                 transcript = known.transcript
                 file.seek(known.size)
             else:
-                transcript = GrowingTranscript()
+                transcript = GrowingTranscript(session.path)
             while piece := file.read(_PIECE_BYTES):
                 transcript.feed(piece)
             self._followed[session.path] = _Followed(transcript, file.tell(), _edges(file.fileno(), file.tell()))

@@ -29,7 +29,7 @@ class IndexedSession(NamedTuple):
     scripted: bool
     """A script's one-shot run."""
     ancestors: tuple[str, ...]
-    """The sessions of the envelopes that it received."""
+    """The sessions that it was resumed from, or carries on."""
 
 
 class Entry(NamedTuple):

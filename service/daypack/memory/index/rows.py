@@ -2,7 +2,7 @@
 
 import zlib
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import takewhile
 from operator import eq
@@ -13,6 +13,8 @@ import zstandard
 
 from daypack.memory.index.tokens import document
 from daypack.sources.labels import is_numbered, split_ref, stands_for
+from daypack.sources.quotes import quotes_in
+from daypack_selectors.envelope import Envelope
 from daypack_selectors.history import History
 from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Occurrence
@@ -61,6 +63,7 @@ def change_of(history: History, known_checksums: bytes) -> Change:
         if occurrences[position].kind != "reasoning" and position not in hidden
     ]
     requests = [item.text for item in occurrences if typed_text(item)]
+    handed = [name for envelope in history.received for name in envelope.session_ids]
     return Change(
         kept,
         rows,
@@ -68,8 +71,8 @@ def change_of(history: History, known_checksums: bytes) -> Change:
         _time(history, 0) if occurrences else None,
         outgoing(requests[0]).text[:_REQUEST_CHARACTERS] if requests else "",
         len(requests),
-        list(dict.fromkeys(name for envelope in history.received for name in envelope.session_ids)),
-        [quote for envelope in history.received for quote in _quotes(envelope.session_ids, envelope.occurrences)],
+        list(dict.fromkeys([*handed, *history.predecessors])),
+        [quote for envelope in history.received for quote in _quotes(envelope)],
         [outgoing(warning).text for reading in history.readings for warning in reading.warnings],
     )
 
@@ -107,14 +110,14 @@ def _crc(text: str) -> int:
     return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
-def _quotes(session_ids: Sequence[str], occurrences: Sequence[Occurrence]) -> list[tuple[str, str, str, str]]:
+def _quotes(envelope: Envelope) -> list[tuple[str, str, str, str]]:
     quotes: list[tuple[str, str, str, str]] = []
+    occurrences = [quote.occurrence for quote in quotes_in(envelope)]
     for item in occurrences:
         label, ref = split_ref(item.ref)
-        named = (name for name in session_ids if label is None or stands_for(label, name))
+        named = (name for name in envelope.session_ids if label is None or stands_for(label, name))
         # A session without an id is known by the first thing that is quoted of it.
         nameless = f"{_crc(f'{label} {occurrences[0].text}'):08x}"
         origin = next(named, label if label and not is_numbered(label) else nameless)
-        if not ref.startswith("pin-"):
-            quotes.append((origin, ref, item.kind, outgoing(item.text).text))
-    return quotes
+        quotes.append((origin, ref, item.kind, outgoing(item.text).text))
+    return sorted(quotes, key=lambda quote: len(quote[-1]))  # So the whole replaces an excerpt.

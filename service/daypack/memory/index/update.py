@@ -136,7 +136,9 @@ class Update:
         return {origin: (stamp, time) for origin, stamp, time in rows}
 
     def _quoted(self, origin: str) -> History:
-        rows = self._database.execute("SELECT ref, kind, text FROM quotes WHERE origin = ? ORDER BY key", [origin])
+        rows = self._database.execute(
+            "SELECT ref, kind, text FROM quotes WHERE origin = ? ORDER BY length(text), key", [origin]
+        )
         quotes = {row[0]: Occurrence(*row) for row in rows}
         refs = sorted(quotes, key=lambda ref: [(len(number), number) for number in re.findall(r"\d+", ref)])
         warning = f"the earlier session {origin} is out of reach, so only what envelopes quote of it was searched"
