@@ -127,6 +127,8 @@ def _check_flags(**arguments: object) -> None:
 def _whole_number(name: str, value: Any) -> int:
     is_whole = hasattr(value, "__index__") or (isinstance(value, float) and value.is_integer())
     _require(is_whole and not isinstance(value, bool), f"`{name}`", "a whole number", value)
+    if int(value).bit_length() > 64:  # Python cannot even print some such numbers.
+        raise Refusal("too_large", f"`{name}` is beyond 64 bits.")
     return int(value)
 
 

@@ -19,7 +19,7 @@ class MessageList(Reader):
 
     def take(self, record: Record) -> None:
         if isinstance(record, Header):
-            self.out.handed(text_of(record.get("system"), self.out), "system_prompt")
+            self.out.context(text_of(record.get("system"), self.out), "system_prompt")
             return
         framework = framework_of(record)
         for message in framework.as_chat(record) if framework else [record]:
@@ -35,7 +35,7 @@ class MessageList(Reader):
             case "tool" | "function":
                 self._result(message, message.get("tool_call_id"))
             case "system" | "developer":
-                self.out.handed(text_of(message.get("content"), self.out), "system_prompt")
+                self.out.context(text_of(message.get("content"), self.out), "system_prompt")
             case None:
                 read_item(without_binary(message), self.out)
             case role:
