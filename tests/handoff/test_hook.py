@@ -172,3 +172,47 @@ def test_loads_nothing_heavy(home, project):
     assert RULE in done.stdout
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert imported.isdisjoint({"fastapi", "httpx", "sqlalchemy", "numpy", "pydantic_settings", "mcp"})
+
+
+PIN = "Run the linter before every commit."
+
+
+@pytest.mark.parametrize("source", ["compact", "clear", "startup"])
+def test_a_pinned_rule_is_in_every_envelope(source, hook, cli, home, project):
+    _, path = write_session("claude", home, project, RULE, "Noted.")
+    cli("pin", PIN)
+
+    event = {"transcript_path": path} if source == "compact" else {"previous_transcript_path": path}
+    assert said(hook("claude", "--on", "clear", "--on", "startup", source=source, **event)) == [PIN, RULE]
+
+
+def test_a_pinned_rule_needs_no_session_and_is_reported_if_it_does_not_fit(hook, cli):
+    cli("pin", PIN * 20)
+
+    assert said(hook("pi", "--on", "startup", source="startup")) == [PIN * 20]
+    assert "did not fit" in hook("pi", "--on", "startup", "--budget", 600, source="startup")["systemMessage"]
+
+
+def test_a_new_session_gets_the_rules_of_the_whole_project(hook, home, project):
+    write_session("codex", home, project, RULE, "Noted.", when=1e9)
+    write_session("pi", home, project, "Add a page of prices.", "The page is half done.", when=2e9)
+
+    envelope = context(hook("claude", "--project", source="startup"))
+
+    assert RULE in envelope and "The page is half done." in envelope
+
+
+def test_the_llm_arm_falls_back_to_auto(hook, home, project):
+    _, path = write_session("claude", home, project, RULE, *(f"Step {number} is done." for number in range(600)))
+
+    reply = hook("claude", "--arm", "llm", source="compact", transcript_path=path)
+
+    assert RULE in context(reply)
+    assert "fell back from llm (agent_not_found)" in reply["systemMessage"]
+
+
+def test_an_agent_that_was_asked_to_choose_gets_nothing(hook, home, project, monkeypatch):
+    write_session("claude", home, project, RULE, "Noted.")
+    monkeypatch.setenv("DAYPACK_SELECTING", "1")
+
+    assert hook("claude", "--on", "startup", source="startup") == {}

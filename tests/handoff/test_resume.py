@@ -122,3 +122,20 @@ def test_a_terminated_resume_ends_its_agent_and_removes_the_envelope(programs, s
 
     assert resume.returncode == 128 + signal.SIGTERM
     assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("options", [[], ["--project"], ["--arm", "recent"]])
+def test_a_pinned_rule_is_handed_over_once(options, cli):
+    cli("pin", "Run the linter before every commit.")
+
+    ran = cli("resume", "--to", "codex", *options)
+
+    assert ran.lines()[0]["stdin"].count("Run the linter before every commit.") == 1
+    assert "of 32,768" in ran.err
+
+
+@pytest.mark.parametrize(("agent", "named"), [("codex", True), ("gemini", False)])
+def test_an_envelope_names_only_tools_that_the_agent_has(agent, named, cli):
+    got = cli("resume", "--to", agent).out
+
+    assert ("search_history" in got, "daypack show" in got) == (named, False)

@@ -21,7 +21,7 @@ def main() -> None:
         sys.exit(0)
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
     # Reading a session makes millions of objects and no cycles, so collecting, at exit too, only costs time.
-    gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"]) else 100_000)
+    gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"], ["rules"]) else 100_000)
     atexit.register(gc.freeze)
     try:
         if named:

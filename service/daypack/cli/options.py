@@ -51,3 +51,6 @@ Whole = Annotated[bool, Option("--whole", help="Deliver only whole occurrences, 
 HookProject = Annotated[
     bool, Option("--project", help="Give each new session the project's rules and recent work, from all its sessions.")
 ]
+
+
+WholeProject = Annotated[bool, Option("--project", help="Pack from all of this project's sessions, with its rules.")]

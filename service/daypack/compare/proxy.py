@@ -92,7 +92,7 @@ def _recalled(turn: Sequence[Occurrence], task: str, earlier: str) -> Iterator[N
 
 def _chosen_words(occurrence: Occurrence) -> str:
     """A tool's name, its parameters' names and choices like `in_progress` come from its schema, not the history."""
-    if occurrence.data is not None:
+    if occurrence.kind == "tool_call" and occurrence.data is not None:
         return outgoing("\n".join(filterfalse(_CHOICE.fullmatch, _strings(occurrence.data)))).text
     return outgoing(occurrence.text.removeprefix(occurrence.tool or "")).text
 

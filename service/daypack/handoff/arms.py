@@ -2,15 +2,25 @@
 
 from collections.abc import Callable
 
+from daypack_selectors.packer import DEFAULT_ARM
 from daypack_selectors.ranking import Arm
 
 
 def arm_for(
-    name: str, agent: str, *, seconds: float | None = None, progress: Callable[[str], None] | None = None
+    name: str,
+    agent: str | None,
+    default: Arm | None = None,
+    *,
+    seconds: float | None = None,
+    progress: Callable[[str], None] | None = None,
 ) -> Arm | None:
-    """`llm` asks the receiving agent unless the environment names a model. None: the arm needs no set-up."""
+    """None: the arm needs no set-up.
+
+    `default` takes the place of the default arm, as it does for several sessions. `llm` asks the receiving agent unless
+    the environment names a model.
+    """
     if name != "llm":
-        return None
+        return default if name == DEFAULT_ARM else None
     from daypack_selectors.arms.remote.llm import Llm
 
     return Llm(default_agent=agent, seconds=seconds, progress=progress)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from daypack.handoff.arms import arm_for
 from daypack.handoff.launcher import HOOK_SECONDS, HookOptions, Launcher, tools_named
+from daypack.memory.pins import with_pins
 from daypack.sources.catalog import Catalog
 from daypack.sources.lineage import join
 from daypack.sources.memos import Memo, resuming
@@ -16,6 +17,7 @@ from daypack.sources.project import Project
 from daypack.sources.transcripts import read_file
 from daypack_selectors.history import History
 from daypack_selectors.packer import DEFAULT_ARM, select
+from daypack_selectors.ranking import Arm
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.selection import Selection
 
@@ -64,7 +66,7 @@ class Restored(NamedTuple):
 
 def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process: str) -> Restored | None:
     """None: the event calls for nothing. `process` names the running agent."""
-    if event.agent_id:
+    if event.agent_id or Path(event.transcript_path or "").parent.name == "subagents":
         return None
     started, project = time.monotonic(), Project(event.cwd or ".")
     hook = _Hook(launcher, event, Catalog(project), project, Memo("cleared", launcher.name, project.root, process))
@@ -75,22 +77,33 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
     occasion = event.source
     if event.hook_event_name == "BeforeAgent":
         occasion = "clear" if "clear" in options.on and hook.cleared.read() is not None else "compact"
-    readers = {"compact": hook.after_compaction, "clear": hook.after_clear, "startup": hook.at_startup}
-    history = readers[occasion]() if occasion in readers and occasion in options.on else None
-    if history is None:
+    if occasion is None or occasion not in options.on or (occasion == "startup" and hook.is_resuming()):
         return None
+    ranker: Arm | None = None
+    if occasion == "startup" and options.project:
+        from daypack.memory.index import Index
+        from daypack.memory.project_envelope import for_project
+
+        history, ranker = for_project(Index(project).update(wait=False), event.prompt, excluding=event.session_id)
+    else:
+        readers = {"compact": hook.after_compaction, "clear": hook.after_clear, "startup": hook.at_startup}
+        lost = readers[occasion]()
+        if lost is None and occasion == "compact":
+            return None
+        history = with_pins(lost or History([]), project)
     budget = min(options.budget, launcher.hook_limit)
     pack = partial(select, task=event.prompt, budget=budget, whole=options.whole, tools=tools_named(mcp=True))
     # Where room is short, prompts that the agent has copies of give way to what it lost.
     kept = hook.kept_prompts(history) if occasion == "compact" else None
     if kept and "budget" in pack(history).fit.omitted.values():
-        history = replace(history, held=history.held | kept)
+        history = replace(history, held=history.held | kept.difference(history.pinned))
     seconds = max(PATIENCE_SECONDS - _FALLBACK_SECONDS - (time.monotonic() - started), 0.1)
-    arm = arm_for(options.arm, launcher.name, seconds=seconds)
+    arm = arm_for(options.arm, launcher.name, ranker, seconds=seconds)
     result = pack(
         history, arm=options.arm, fallback=None if options.arm == DEFAULT_ARM else DEFAULT_ARM, configured=arm
     )
-    return Restored(launcher.hook_text(result.envelope, occasion), result) if result.envelope else None
+    has_news = result.envelope or result.pins_left_out or any(report.warnings for report in history.readings)
+    return Restored(launcher.hook_text(result.envelope, occasion), result) if has_news else None
 
 
 @dataclass(frozen=True)
@@ -129,11 +142,15 @@ class _Hook:
             return _whole(self._with_lineage(self._named(path, self.event.previous_session_id)))
         return self._only_candidate()
 
+    def is_resuming(self) -> bool:
+        """`daypack resume` started this session, and brings its own envelope."""
+        return resuming(self.launcher.name, self.project).take(_STARTING_SECONDS) is not None
+
     def at_startup(self) -> History | None:
-        """The project's latest session, unless `daypack resume` brings another."""
-        if resuming(self.launcher.name, self.project).take(_STARTING_SECONDS) is not None:
-            return None
-        latest = next((session for session, _ in self.catalog.real() if session.id != self.event.session_id), None)
+        """The project's latest session."""
+        latest = next(
+            (session for session in self.catalog.by_preference() if session.id != self.event.session_id), None
+        )
         return _whole(self._with_lineage(latest.read())) if latest else None
 
     def _only_candidate(self) -> History | None:

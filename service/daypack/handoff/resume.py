@@ -6,10 +6,12 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from daypack.handoff.launcher import Launch, Launcher
+from daypack.handoff.launcher import Launch, Launcher, daypack_command
 from daypack.sources.memos import resuming
 from daypack.sources.project import Project
+from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
 
 DEFAULT_BUDGET = 32_768
@@ -22,6 +24,12 @@ def executable_of(launcher: Launcher) -> str:
     raise Refusal(
         "agent_not_found", f"There is no `{launcher.name}` on the PATH. Install it, or pick another with --to."
     )
+
+
+def server_for(history: History) -> list[str]:
+    """The command of an MCP server to which a ref without a label means what it means in this history's envelope."""
+    session = [f"--session={name}" for name in history.session_ids] if len(history.session_ids) == 1 else []
+    return daypack_command("mcp", "--project", str(Path.cwd()), *session)
 
 
 def run(launcher: Launcher, launch: Launch) -> int:

@@ -53,9 +53,10 @@ def _reply(name: str, wanted: HookOptions, process: str) -> dict[str, Any]:
     restored = restore(launcher, event, wanted, process)
     if restored is None:
         return {}
-    session = next((reading.session_id for reading in reversed(restored.selection.attempt.history.readings)), None)
-    report = _reported(f"restored history from {session or 'the session'}: {summarise(restored.selection)}")
-    return context_reply(restored.text, event.hook_event_name) | report
+    sessions = restored.selection.attempt.history.session_ids
+    source = f" from {sessions[0]}" if sessions and not wanted.project else ""
+    report = _reported(f"restored history{source}: {summarise(restored.selection)}")
+    return (context_reply(restored.text, event.hook_event_name) if restored.text else {}) | report
 
 
 def _reported(message: str) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 from typing import Annotated
 
 from daypack.cli import options
+from daypack.cli.histories import history_to_pack
 from daypack.cli.output import say, write, write_json
 from daypack.cli.parameters import Argument, Option
-from daypack.cli.sources import load_sources
 from daypack.cli.summary import summarise
+from daypack.handoff.arms import arm_for
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
 
 
@@ -26,14 +27,25 @@ def command(
     fallback: options.FallbackArm = None,
     no_mask: options.NoMask = False,
     whole: options.Whole = False,
+    project: options.WholeProject = False,
     as_json: options.AsJson = False,
     explain: Annotated[bool, Option("--explain", help="Show what was taken, what nearly was, and why.")] = False,
 ) -> None:
     """Write the envelope for a session to standard output."""
     options.check_stdin(task_file, sources or [])
     wanted = options.read_task(task, task_file)
-    history = load_sources(sources or [])
-    result = select(history, wanted, arm, budget, max_items=max_items, mask=not no_mask, fallback=fallback, whole=whole)
+    history, ranker = history_to_pack(sources or [], wanted, project=project)
+    result = select(
+        history,
+        wanted,
+        arm,
+        budget,
+        max_items=max_items,
+        mask=not no_mask,
+        fallback=fallback,
+        whole=whole,
+        configured=arm_for(arm, None, ranker, progress=say),
+    )
     if as_json:
         write_json(result.as_json())
     else:

@@ -8,13 +8,14 @@ from typing import Annotated
 
 from daypack.agents import NAMES
 from daypack.cli import options
+from daypack.cli.histories import history_to_pack
 from daypack.cli.output import preview, say, write
 from daypack.cli.parameters import Argument, Option
-from daypack.cli.sources import load_sources
 from daypack.cli.summary import summarise
 from daypack.handoff import resume
 from daypack.handoff.arms import arm_for
-from daypack.handoff.launcher import Handover, Launch, Launcher, daypack_command, launcher_named, tools_named
+from daypack.handoff.launcher import Handover, Launch, Launcher, launcher_named, tools_named
+from daypack.memory.pins import with_pins
 from daypack.sources.project import Project
 from daypack.sources.resolution import bookmark
 from daypack_selectors.envelope import CARRY_ON
@@ -36,6 +37,7 @@ def command(
     fallback: options.FallbackArm = None,
     no_mask: options.NoMask = False,
     whole: options.Whole = False,
+    project: options.WholeProject = False,
     headless: Annotated[
         bool | None,
         Option("--headless/--interactive", help="Answer once and exit. Default: if not at a terminal."),
@@ -49,9 +51,10 @@ def command(
     if not dry_run:
         resume.executable_of(launcher)  # Before a selector is paid.
     wanted = options.read_task(task, task_file)
-    server = daypack_command("mcp", "--project", str(Path.cwd())) if launcher.supplies_tools(arguments) else None
+    history, ranker = history_to_pack(sources, wanted, project=project)
+    server = resume.server_for(history) if launcher.supplies_tools(arguments) else None
     result = select(
-        load_sources(sources),
+        with_pins(history, Project()),
         wanted,
         arm,
         budget,
@@ -60,7 +63,7 @@ def command(
         fallback=fallback,
         whole=whole,
         tools=tools_named(mcp=bool(server) or launcher.has_tools()),
-        configured=arm_for(arm, launcher.name, progress=say),
+        configured=arm_for(arm, launcher.name, ranker, progress=say),
     )
     say(summarise(result))
     if headless is None:
