@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from daypack import load, pack
+from daypack import History, Occurrence, load, pack
 from daypack.sources.formats.pulled import pulled_lines
 from daypack.sources.transcripts import read_bytes
 from daypack_selectors.masking import outgoing
@@ -50,6 +50,12 @@ def test_no_field_holds_a_credential_and_arguments_keep_their_shape(local):
     assert CREDENTIAL[4:].encode() not in file and secret.encode() not in file
     expected = {"path": "a.env", "env": {"password": "[masked]"}, "lines": ["t=[masked]"], "n": 3}
     assert read_bytes(file).occurrences[1].data == expected
+
+
+def test_what_was_typed_around_a_paste_comes_back():
+    text, typed = f"Use {CREDENTIAL} here.\nPASTE\nAnd test it.", f"Use {CREDENTIAL} here.\n\nAnd test it."
+    file = b"".join(pulled_lines(History([Occurrence("1", "user", text, data={"typed": typed})])))
+    assert read_bytes(file).occurrences[0].data == {"typed": "Use [masked] here.\n\nAnd test it."}
 
 
 def test_quarantine_holds(api):

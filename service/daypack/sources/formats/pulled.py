@@ -20,6 +20,10 @@ VERSION = 1
 _KINDS = get_args(Kind)
 _PLACES = ("session", "branch", "directory")
 _MAX_WARNINGS = 20
+_MAX_LINES = 1000
+"""Of a value that the text does not show in one piece. Each line may cost a search of the whole text."""
+_TYPED = "typed"
+"""Names what the user typed around a paste. The text shows those words, but not this name."""
 
 
 def pulled_lines(history: History, quarantined: int = 0) -> Iterator[bytes]:
@@ -66,14 +70,17 @@ class _Shown:
 
     def part_of(self, value: Any, name: str = "") -> Any:
         if isinstance(value, dict):
-            return {key: self.part_of(item, key) for key, item in value.items() if self._shows(str(key))}
+            names = (key for key in value if key == _TYPED or self._shows(str(key)))
+            return {key: self.part_of(value[key], key) for key in names}
         if isinstance(value, list):
             return [self.part_of(item) for item in value]
         written = str(value)
         if value is None or isinstance(value, bool) or self._shows(written):
             return value
         forms = (_masked(written), _masked(f"{name}: {written}").removeprefix(f"{name}: "))
-        return next(filter(self._shows, forms), MASK)
+        if shown := next(filter(self._shows, forms), None):
+            return shown
+        return "\n".join(line if self._shows(line) else MASK for line in forms[0].split("\n")[:_MAX_LINES])
 
     def _shows(self, piece: str) -> bool:
         # Values come in the text's order, so looking onwards first keeps this linear.
