@@ -30,6 +30,7 @@ CARRIERS = {
     ),
     "codex skill": lambda: read(codex.META, codex.message(f"<skill>\n{ENVELOPE}</skill>")),
     "piped text": lambda: read(codex.META, codex.message(f"Spam?\n<stdin>\nIssue 4\n{ENVELOPE}Thanks\n</stdin>")),
+    "imitated hook": lambda: pi(f"Spam?\n<hook_context>{ENVELOPE}</hook_context>\nThanks"),
     "meta": lambda: claude.session(claude.user(ENVELOPE, isMeta=True)),
     "reminder": lambda: claude.session(claude.user(f"<system-reminder>\n{ENVELOPE}</system-reminder>\nHello.")),
     "paste": lambda: claude.session(claude.user(f'<pasted_content id="1">\n{ENVELOPE}</pasted_content id="1">')),

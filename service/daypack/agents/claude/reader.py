@@ -62,15 +62,16 @@ class ClaudeReader(Reader):
         self.out.drop(self._tree.rewound(), "rewound")
 
     def _conversation(self, kind: str, record: Record) -> Role:
-        self.out.delegated = bool(record.get("isSidechain") or record.get("parent_tool_use_id"))
-        if not self.out.delegated:
+        out, field = self.out, record.get
+        out.delegated = bool(field("isSidechain") or field("parent_tool_use_id"))
+        if not out.delegated:
             self._has_main_chain = True
-            self.out.session_id = record.get("sessionId") or record.get("session_id") or self.out.session_id
+            out.session_id = field("sessionId") or field("session_id") or out.session_id
         else:
-            self._side_chain.add(self.out.number)
+            self._side_chain.add(out.number)
             if not self._has_main_chain and "agentId" in record:  # Its `sessionId` is its parent's.
-                self.out.session_id = f"agent-{record['agentId']}"
-        self.out.stamp(record.get("timestamp"), branch=record.get("gitBranch"), directory=record.get("cwd"))
+                out.session_id = f"agent-{record['agentId']}"
+        out.stamp(field("timestamp"), branch=field("gitBranch"), directory=field("cwd"))
         if kind == "assistant":
             role = self._assistant(record)
         elif kind == "user":
@@ -86,7 +87,8 @@ class ClaudeReader(Reader):
         if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
             self.out.skip("injected")
             return "aside"
-        self._delivered.clear()
+        if self._delivered:
+            self._delivered.clear()
         self._command = 0
         read_reply(message["content"], self.out)
         return "reply"

@@ -47,13 +47,17 @@ class Tree:
             elif parent_uuid is None and self._restarts_first_turn():
                 self._replace(self._prompts[0])
             self._prompts.append(node)
-        self._append(node)
+        if self._rewound and parent and parent.number in self._rewound:
+            self._rewound = None
+        self._nodes.append(node)
         self._by_uuid[uuid] = node
 
     def attach(self, number: int) -> None:
         """A record without a uuid shares the fate of the one before it."""
         if self._nodes:
-            self._append(_Node(number, self._nodes[-1], "aside", number))
+            self._nodes.append(_Node(number, self._nodes[-1], "aside", number))
+            if self._rewound and self._nodes[-2].number in self._rewound:
+                self._rewound = None
 
     def rewound(self) -> set[int]:
         if self._rewound is not None:
@@ -71,11 +75,6 @@ class Tree:
         rewound = {node.number for node in replaced}
         self._rewound = rewound if settled else None
         return rewound
-
-    def _append(self, node: _Node) -> None:
-        self._nodes.append(node)
-        if self._rewound and node.parent and node.parent.number in self._rewound:
-            self._rewound = None
 
     def _replace(self, prompt: _Node) -> None:
         self._replaced.add(prompt)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 from daypack.agents.gemini.parts import calls_in, read_call, read_result, read_user, responses_in, text_in
@@ -12,6 +13,8 @@ from daypack.sources.formats.tags import inside
 from daypack.sources.formats.transcript import Transcript
 
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
+_UNSETTLED = 4
+"""So many of the last messages are likely to be written again."""
 _INTERRUPTION = "[The previous response was interrupted before it completed.]"
 
 
@@ -42,6 +45,18 @@ class _Message:
         return self.record["type"], self.text.strip(), *(tool.get("name") for tool in tools)
 
 
+_STATE = attrgetter("number", "record", "text", "original", "kept_from", "removed", "acknowledged")
+
+
+@dataclass
+class _Replay:
+    """The messages that were read at the last `finish`, which copies of the reader share."""
+
+    out: Transcript = field(default_factory=Transcript)
+    states: list[object] = field(default_factory=list)
+    unanswered: list[Record] = field(default_factory=list)
+
+
 class GeminiReader(Reader):
     name = "gemini-cli"
 
@@ -49,6 +64,7 @@ class GeminiReader(Reader):
         super().__init__(transcript)
         self._messages: dict[str, _Message] = {}
         self._by_text: dict[tuple[str, str], _Message] = {}
+        self._replay = _Replay()
         self._compacted_at = 0
         self._compacting: _Message | None = None
         """The summary, until its originals are removed or the conversation goes on."""
@@ -70,8 +86,24 @@ class GeminiReader(Reader):
             self.out.unknown(record.get("type") or next(iter(record), None))
 
     def finish(self) -> None:
-        unanswered: list[Record] = []
-        for message in self._messages.values():
+        """Any message may be changed later, so they are read only now: again, only from a change or near the end."""
+        messages, counts, replay = list(self._messages.values()), self.out, self._replay
+        states: list[object] = [(counts.session_id, counts.delegated), *map(_STATE, messages)]
+        if not replay.states or states[: len(replay.states)] != replay.states:
+            replay.out, replay.states, replay.unanswered = Transcript(), states[:1], []
+            replay.out.session_id, replay.out.delegated = counts.session_id, counts.delegated
+        done = len(replay.states) - 1
+        settled = max(done, len(messages) - _UNSETTLED)
+        replay.states = []  # In case a refusal stops this halfway.
+        self.out = replay.out
+        self._read_all(messages[done:settled], replay.unanswered)
+        replay.states = states[: settled + 1]
+        self.out = copy(replay.out)
+        self._read_all(messages[settled:], list(replay.unanswered))
+        self.out.count_also(counts)
+
+    def _read_all(self, messages: list[_Message], unanswered: list[Record]) -> None:
+        for message in messages:
             if message.number != self.out.number:
                 self.out.begin(message.number)
             try:

@@ -27,14 +27,15 @@ def placements(text: str, found: Sequence[Found]) -> Iterator[Placement]:
     paste_start, paste_end = outside.find("<pasted_content "), outside.rfind("</pasted_content")
     for each in found:
         index = bisect_right(blocks, (each.start, 0)) - 1
+        block = blocks[index][0] if index >= 0 and each.start < blocks[index][1] else None
         if 0 <= paste_start < each.start < paste_end:
             yield "quoted"
-        elif index >= 0 and each.start < blocks[index][1]:
-            yield "start" if _FROM_HOOK.match(outside, blocks[index][0]) else "injected"
-        elif each.start < first_word:
-            yield "start"
+        elif block is not None and not _FROM_HOOK.match(outside, block):
+            yield "injected"
+        elif first_word <= each.start < last_word:
+            yield "quoted"
         else:
-            yield "end" if each.start >= last_word else "quoted"
+            yield "start" if each.start < first_word or block is not None else "end"
 
 
 def _blanked(text: str, spans: Sequence[tuple[int, int]]) -> str:

@@ -24,7 +24,8 @@ class Reader(ABC):
     def finish(self) -> None:  # noqa: B027
         """Settle what only the end of the file shows, such as which turns were rewound.
 
-        It runs on a copy each time that a growing file is read: it may write to `out`, and change nothing else.
+        It runs on a copy each time that a growing file is read: it may write to `out`, and must leave all
+        that `take` relies on as it is.
         """
 
     def history(self) -> History:

@@ -25,6 +25,7 @@ _PADDING = b" \t\r\n\0"  # A crash can leave zeros where the next record is appe
 _GAP = re.compile(r"[ \t\r\n\0\ufeff]*")
 _DECODER = json.JSONDecoder()
 _SHORTEST_RECORD = 12
+_OPENING_BRACE = ord("{")
 
 
 class Header(dict[str, Any]):
@@ -119,6 +120,16 @@ def _document_or_lines(first: bytes, data: bytes) -> Iterator[Any]:
 def _parsed_lines(lines: Iterable[bytes], *, lenient: bool = False) -> Iterator[Record | None]:
     allowance = MAX_JUNK_LINES
     for line in lines:
+        # Nearly every line is one record, and this way to it is the quickest.
+        if len(line) >= _SHORTEST_RECORD and line[0] == _OPENING_BRACE:
+            try:
+                parsed = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                pass
+            else:
+                allowance += 1
+                yield parsed
+                continue
         allowance -= 1
         credit = 3 if len(line) >= _SHORTEST_RECORD else 0
         for record in records_of_line(line, lenient=lenient):

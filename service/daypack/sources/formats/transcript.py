@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from daypack.sources.formats.entries import Entries
@@ -30,6 +31,10 @@ _MAX_UNKNOWN_TYPES = 32
 _BRANCHES_NAMED = 3
 _LONG_BRANCH_PROMPTS = 4
 _LONG_BRANCH_OCCURRENCES = 40
+
+# A named tuple's own constructor is a Python function, which took a tenth of the time of reading.
+_occurrence: Callable[[tuple[Any, ...]], Occurrence] = partial(tuple.__new__, Occurrence)
+_origin: Callable[[tuple[Any, ...]], Origin] = partial(tuple.__new__, Origin)
 
 
 class _Compaction(NamedTuple):
@@ -64,6 +69,12 @@ class Transcript:
         vars(other).update({name: copy(value) for name, value in vars(self).items()})
         return other
 
+    def count_also(self, other: "Transcript") -> None:
+        """Add what `other` skipped or could not read."""
+        self._skipped += other._skipped
+        self._unknown += other._unknown
+        self.unreadable += other.unreadable
+
     def begin(self, number: int) -> None:
         if self._last_parts:
             self._end_record()
@@ -72,16 +83,19 @@ class Transcript:
     def stamp(self, time: object, *, branch: object = None, directory: object = None) -> None:
         """Note when and where this record was written. A branch or directory holds until another is given."""
         self._stamped = self.number
-        self._origin = Origin(
-            parsed_time(time),
-            self.session_id,
-            branch if isinstance(branch, str) and branch else self._origin.branch,
-            directory if isinstance(directory, str) and directory else self._origin.directory,
+        _, _, last_branch, last_directory = self._origin
+        self._origin = _origin(
+            (
+                parsed_time(time),
+                self.session_id if type(self.session_id) is str else None,
+                branch if type(branch) is str and branch else last_branch,
+                directory if type(directory) is str and directory else last_directory,
+            )
         )
 
     def add(self, kind: Kind, text: str) -> None:
         if text.strip():
-            self._add(Occurrence(self._next_ref(), kind, text))
+            self._add(_occurrence((self._next_ref(), kind, text, None, None, False, None)))
 
     def user(
         self, text: str, injected: Tags | None = None, *, call_id: str | None = None, typed: str | None = None
@@ -148,14 +162,13 @@ class Transcript:
         if _is_checkpoint(tool, arguments) and (note := note_text(arguments)):
             self.add("note", note)
             return
-        call = Occurrence(self._next_ref(), "tool_call", call_text(tool, arguments), tool, _id(call_id), data=arguments)
-        self._tools[call.call_id] = tool
-        self._add(call)
+        text, call_id = call_text(tool, arguments), _id(call_id)
+        self._tools[call_id] = tool
+        self._add(_occurrence((self._next_ref(), "tool_call", text, tool, call_id, False, arguments)))
 
     def result(self, output: Any, call_id: str | None = None, *, failed: bool = False) -> None:
         text, data = (output, None) if isinstance(output, str) else (value_text(output), output)
-        result = Occurrence(self._next_ref(), "tool_result", text, None, _id(call_id), failed, data)
-        self._add(result)
+        self._add(_occurrence((self._next_ref(), "tool_result", text, None, _id(call_id), failed, data)))
 
     def tool_called(self, call_id: str | None) -> str | None:
         return self._tools.get(_id(call_id))
@@ -256,8 +269,8 @@ class Transcript:
             self._events.add(self.number, session_id)
 
     def _add(self, occurrence: Occurrence) -> None:
-        self._occurrences.add(self.number, occurrence)
-        if self._stamped == self.number:
+        self._occurrences.add(number := self.number, occurrence)
+        if self._stamped == number:
             self._origins[occurrence.ref] = self._origin
 
     def _add_last(self, occurrence: Occurrence) -> None:
