@@ -9,8 +9,7 @@ import typer
 
 from daypack.cli.commands.matrix import command
 from daypack.matrix.gateway.servers import Response, playing, streamed
-from daypack_validators.schema.folder import RunFolder
-from daypack_validators.schema.seals import seal
+from daypack_validators.schema.folder import RunFolder, seal
 from daypack_validators.schema.wire import Reply, ToolCall
 from tests.support import ROOT, printed_by
 

@@ -8,7 +8,7 @@ import pytest
 
 from daypack import History
 from daypack.matrix.gateway import chat
-from daypack.matrix.gateway.gate import Gate, settings_of
+from daypack.matrix.gateway.gate import Gate, request_settings
 from daypack.matrix.gateway.history_tools import Toolbox
 from daypack.matrix.gateway.servers import Response, serving_gate
 from daypack_validators.schema.plan import Model
@@ -26,7 +26,9 @@ def gate_to(model, seconds=120, tools=(), **settings):
 
 
 def body(gate, content=OPENING, role="user", **changes):
-    return json.dumps(settings_of(gate.model) | {"messages": [{"role": role, "content": content}]} | changes).encode()
+    return json.dumps(
+        request_settings(gate.model) | {"messages": [{"role": role, "content": content}]} | changes
+    ).encode()
 
 
 def send(gate, content=OPENING, **changes):

@@ -10,7 +10,7 @@ import pytest
 
 from daypack import Refusal
 from daypack.matrix.gateway.gate import Gate
-from daypack.matrix.gateway.rehearsal import StandIn
+from daypack.matrix.gateway.rehearsal import ScriptedModel
 from daypack.matrix.gateway.servers import playing
 from daypack.matrix.run import jobs, slot_run
 from daypack_validators.schema.manifest import Code
@@ -95,7 +95,7 @@ def test_a_fault_of_the_driver_is_an_outcome_and_keeps_what_was_spent(tmp_path, 
     monkeypatch.setattr(slot_run, "judge", lambda *_, **__: 1 / 0)
     with serving(code(RIGHT)) as model:
         record, trace = only(ran(tmp_path, url=model.url))
-    assert (record.outcome, record.validity, record.spends[0].tokens) == ("harness_error", "partial", 110)
+    assert (record.outcome, record.validity, record.spends[0].usage.total) == ("harness_error", "partial", 110)
     assert "ZeroDivisionError" in trace.error
 
 
@@ -145,7 +145,7 @@ def test_a_change_before_the_first_slot_is_refused(tmp_path, name):
 
 
 def test_a_missing_key_blocks_its_slots_until_it_is_set(tmp_path, monkeypatch):
-    with serving(code(RIGHT)) as model, playing(StandIn(None)) as selector:
+    with serving(code(RIGHT)) as model, playing(ScriptedModel(None)) as selector:
         arms = {"full": {}, "jev-gated": {"selector": {"url": f"{selector}/jev-gated"}}}
         folder = frozen(tmp_path, url=model.url, arms=arms)
         refusal = refusal_of(matrix, "run", folder.path)
@@ -170,7 +170,7 @@ def test_a_key_that_every_arm_lacks_is_named_once_and_no_preflight_is_said_to_pa
 
 def test_a_selector_that_refuses_is_counted_and_nothing_stands_in_for_it(tmp_path, monkeypatch):
     monkeypatch.setenv("TYPESAFE_API_KEY", "dummy")
-    scripts = iter([StandIn(None), lambda _: error(529)])
+    scripts = iter([ScriptedModel(None), lambda _: error(529)])
     with serving(code(RIGHT)) as model, playing(lambda received: next(scripts)(received)) as selector:
         folder = ran(tmp_path, url=model.url, arms={"jev-gated": {"selector": {"url": f"{selector}/jev-gated"}}})
     figures = report(folder)

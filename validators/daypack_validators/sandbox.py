@@ -3,13 +3,16 @@
 import json
 import os
 import shutil
+import signal
 import site
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO, Any
 
 _PREFIX = Path(sys.base_prefix).resolve()
 PYTHON = str(_PREFIX / "bin" / f"python{sys.version_info.major}.{sys.version_info.minor}")
@@ -77,6 +80,21 @@ def _installations() -> list[Path]:
     """Where a copy of the fixtures, with their answers, may lie among the system's or the interpreter's files."""
     packages = site.getsitepackages([sys.prefix, sys.base_prefix, "/usr", "/usr/local"])
     return [*map(Path, packages), Path(__file__).parent.parent, Path("/usr/src"), Path("/usr/local/src")]
+
+
+def run_limited(
+    command: Sequence[str], text: bytes, directory: Path, seconds: float, stdout: IO[bytes], stderr: IO[bytes] | int
+) -> int | None:
+    """Run `command` on `text`, with only PATH set, then kill all that it started. None: it ran out of time."""
+    streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr}
+    with subprocess.Popen(command, **streams, cwd=directory, env={"PATH": PATH}, start_new_session=True) as process:
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(text, timeout=seconds)
+            return process.returncode
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def check_isolation() -> None:

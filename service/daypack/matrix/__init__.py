@@ -1,1 +1,1 @@
-"""Frozen experiments: tasks, arms and repetitions, run through one gate into immutable records."""
+"""FrozenRun experiments: tasks, arms and repetitions, run through one gate into immutable records."""

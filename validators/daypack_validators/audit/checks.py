@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from daypack_validators.audit.blinding import is_blind, packet_of
-from daypack_validators.schema.folder import RunFolder, archived, unpack
+from daypack_validators.schema.folder import RunFolder, archived, is_sealed, sha256, unpack
 from daypack_validators.schema.manifest import Manifest, Slot, Task
 from daypack_validators.schema.records import (
     Preflight,
@@ -21,18 +21,17 @@ from daypack_validators.schema.records import (
     summed,
 )
 from daypack_validators.schema.reviews import ReviewFolder
-from daypack_validators.schema.seals import is_sealed, sha256
 from daypack_validators.schema.trace import RESULTS, Conversation, Trace
 from daypack_validators.workspace import Verdict, judge, load_family
 
-Check = Literal["artifacts", "hashes", "delivery", "settings", "leak", "usage", "verdict", "blind"]
-_Faults = Iterator[tuple[Check, str]]
+AuditCheck = Literal["artifacts", "hashes", "delivery", "settings", "leak", "usage", "verdict", "blind"]
+_Faults = Iterator[tuple[AuditCheck, str]]
 
 
-class Finding(BaseModel, frozen=True):
+class AuditFinding(BaseModel, frozen=True):
     slot: str | None
     """None: it concerns the run as a whole."""
-    check: Check
+    check: AuditCheck
     detail: str
 
 
@@ -43,7 +42,7 @@ class Audit(BaseModel, frozen=True):
     slots: int
     records: int
     rejudged: bool
-    findings: tuple[Finding, ...]
+    findings: tuple[AuditFinding, ...]
 
 
 def audit(run: RunFolder, *, rejudge: bool = False) -> Audit:
@@ -52,9 +51,11 @@ def audit(run: RunFolder, *, rejudge: bool = False) -> Audit:
     ended = [slot for slot in manifest.slots if run.slot_path(slot).exists()]
     faults: list[tuple[str | None, _Faults]] = [(None, _run_faults(run))]
     faults += [(slot.id, _slot_faults(run, slot, starts[slot.id], rejudge)) for slot in ended]
-    findings = [Finding(slot=slot, check=check, detail=detail) for slot, found in faults for check, detail in found]
+    findings = [
+        AuditFinding(slot=slot, check=check, detail=detail) for slot, found in faults for check, detail in found
+    ]
     findings += [
-        Finding(slot=slot.id, check="artifacts", detail="it was started and has no record")
+        AuditFinding(slot=slot.id, check="artifacts", detail="it was started and has no record")
         for slot in manifest.slots
         if starts[slot.id] and not run.slot_path(slot).exists()
     ]
@@ -166,7 +167,7 @@ def _judged_again(run: RunFolder, task: Task, trace: Trace) -> list[bool]:
         return _passes(judge(family, workspace))
 
 
-def _review_findings(run: RunFolder) -> Iterator[Finding]:
+def _review_findings(run: RunFolder) -> Iterator[AuditFinding]:
     manifest, reviews = run.manifest, ReviewFolder(run)
     slots, key = {slot.id: slot for slot in manifest.slots}, reviews.key()
     for blind_id, slot_id in key.slots.items() if key else ():
@@ -178,8 +179,10 @@ def _review_findings(run: RunFolder) -> Iterator[Finding]:
                 continue
             review = reviews.read(path)
             if review is None or review.model != reviewer.name:
-                yield Finding(slot=slot_id, check="blind", detail="a review changed after it was written")
+                yield AuditFinding(slot=slot_id, check="blind", detail="a review changed after it was written")
             elif not is_blind(review, manifest, packet):
-                yield Finding(slot=slot_id, check="blind", detail="a reviewer was sent more than the blinded packet")
+                yield AuditFinding(
+                    slot=slot_id, check="blind", detail="a reviewer was sent more than the blinded packet"
+                )
         if reviews.citation_path(slot_id).exists() and reviews.read(reviews.citation_path(slot_id)) is None:
-            yield Finding(slot=slot_id, check="hashes", detail="its citation changed after it was written")
+            yield AuditFinding(slot=slot_id, check="hashes", detail="its citation changed after it was written")

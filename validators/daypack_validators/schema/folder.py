@@ -1,29 +1,33 @@
-"""A run's folder. Nothing in it is rewritten: files are added whole, and logs are appended to."""
+"""A run's folder. Nothing is rewritten: logs are appended to, and files are added whole, sealed with their hashes."""
 
 import fcntl
+import hashlib
 import io
 import os
+import shutil
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from daypack_validators.schema.manifest import Manifest, Slot
-from daypack_validators.schema.records import Entry, Preflight, Reclassification, Record, Start
-from daypack_validators.schema.seals import SEAL, as_file, is_sealed, read, sha256, write_sealed, write_synced
+from daypack_validators.schema.records import LogEntry, Preflight, Reclassification, Record, Start
 from daypack_validators.schema.trace import Trace
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=LogEntry)
 
 MANIFEST, INPUTS = "manifest.json", "inputs.tar.gz"
-_LOGS: dict[type[Entry], str] = {
+_LOGS: dict[type[LogEntry], str] = {
     Start: "started.jsonl",
     Preflight: "preflight.jsonl",
     Reclassification: "reclassified.jsonl",
 }
+M = TypeVar("M", bound=BaseModel)
+
+SEAL = "SHA256SUMS"
 
 
 class RunError(Exception):
@@ -86,8 +90,8 @@ class RunFolder:
     def add(self, record: Record, trace: Trace) -> None:
         write_sealed(self.slot_path(record.slot), {"record.json": as_file(record), "trace.json": as_file(trace)})
 
-    def append(self, entry: Entry) -> None:
-        write_synced(self.path / _LOGS[type(entry)], f"{entry.model_dump_json()}\n".encode(), "ab")
+    def append(self, entry: LogEntry) -> None:
+        _write_synced(self.path / _LOGS[type(entry)], f"{entry.model_dump_json()}\n".encode(), "ab")
 
     def log(self, model: type[E]) -> list[E]:
         path = self.path / _LOGS[model]
@@ -113,3 +117,52 @@ def unpack(inputs: bytes, folder: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(file.read())
             path.chmod(member.mode & 0o755)
+
+
+def sha256(data: bytes | str) -> str:
+    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
+
+
+def as_file(model: BaseModel) -> bytes:
+    return f"{model.model_dump_json(indent=1)}\n".encode()
+
+
+def seal(files: Mapping[str, bytes]) -> bytes:
+    """In the format of `sha256sum`."""
+    return "".join(f"{sha256(data)}  {name}\n" for name, data in files.items()).encode()
+
+
+def write_sealed(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The folder appears whole or not at all, and never replaces one that holds anything."""
+    draft = folder.with_name(f".{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    write_with_seal(draft, files)
+    draft.rename(folder)
+
+
+def write_with_seal(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in {**files, SEAL: seal(files)}.items():
+        _write_synced(folder / name, data, "xb")
+
+
+def is_sealed(folder: Path, *names: str) -> bool:
+    try:
+        return (folder / SEAL).read_bytes() == seal({name: (folder / name).read_bytes() for name in names})
+    except OSError:
+        return False
+
+
+def read(path: Path, model: type[M]) -> M | None:
+    """None: the file is missing, or is not such a model."""
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def _write_synced(path: Path, data: bytes, mode: Literal["xb", "ab"]) -> None:
+    with path.open(mode) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

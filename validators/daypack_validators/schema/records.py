@@ -37,46 +37,33 @@ class Spend(BaseModel, frozen=True):
     complete: bool
     """False: some input or output usage is unknown, so the sums are lower bounds."""
 
-    @classmethod
-    def once(cls, role: Role, model: str, usage: ChatUsage) -> "Spend":
-        complete = None not in (usage.input_tokens, usage.output_tokens)
-        return cls(role=role, model=model, requests=1, usage=usage, complete=complete)
-
 
 def summed(spends: Iterable[Spend]) -> tuple[Spend, ...]:
     """One entry for each role and model."""
     groups: dict[tuple[Role, str], list[Spend]] = {}
     for spend in spends:
         groups.setdefault((spend.role, spend.model), []).append(spend)
-    return tuple(
-        Spend(
-            role=role,
-            model=model,
-            requests=sum(spend.requests for spend in group),
-            usage=ChatUsage(
-                **{name: _known_sum(getattr(s.usage, name) for s in group) for name in ChatUsage.model_fields}
-            ),
-            complete=all(spend.complete for spend in group),
-        )
-        for (role, model), group in sorted(groups.items())
-    )
+    return tuple(_sum(group) for _, group in sorted(groups.items()))
 
 
-def _known_sum(counts: Iterable[int | None]) -> int | None:
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None
+def _sum(spends: list[Spend]) -> Spend:
+    counts = {name: [getattr(spend.usage, name) for spend in spends] for name in ChatUsage.model_fields}
+    usage = ChatUsage(**{name: sum(filter(None, each)) for name, each in counts.items() if set(each) != {None}})
+    totals = {"requests": sum(spend.requests for spend in spends), "complete": all(spend.complete for spend in spends)}
+    return spends[0].model_copy(update={"usage": usage, **totals})
 
 
 def spends_of(conversation: Conversation, model: str) -> Iterator[Spend]:
     """Each request that packing and the conversation dispatched, failed ones too."""
-    for entry in conversation.packed.receipt.ledger if conversation.packed else []:
-        if entry.usage is not None:
-            yield Spend.once("selector", entry.model or entry.peer, entry.usage)
-    for exchange in conversation.dispatched:
-        yield Spend.once(_ROLES[conversation.purpose], model, exchange.reply.tokens)
+    ledger = conversation.packed.receipt.ledger if conversation.packed else []
+    used: list[tuple[Role, str, ChatUsage]] = [("selector", e.model or e.peer, e.usage) for e in ledger if e.usage]
+    used += [(_ROLES[conversation.purpose], model, exchange.reply.tokens) for exchange in conversation.dispatched]
+    for role, name, usage in used:
+        complete = None not in (usage.input_tokens, usage.output_tokens)
+        yield Spend(role=role, model=name, requests=1, usage=usage, complete=complete)
 
 
-class Selection(BaseModel, frozen=True):
+class SelectionRecord(BaseModel, frozen=True):
     outcome: str
     refusal: str | None
     envelope_bytes: int
@@ -114,7 +101,7 @@ class ToolUse(BaseModel, frozen=True):
 
 class SessionRecord(BaseModel, frozen=True):
     purpose: Purpose
-    selection: Selection | None
+    selection: SelectionRecord | None
     delivery: Delivery | None
     """How the first request carried the envelope and the prompt. None: it did not, or there was none."""
     ending: Outcome
@@ -170,7 +157,7 @@ class Record(BaseModel, frozen=True):
         return "partial" if self.gaps else "valid" if self.outcome in RESULTS else "invalid"
 
 
-class Entry(BaseModel, frozen=True):
+class LogEntry(BaseModel, frozen=True):
     """A line of one of a run's append-only logs."""
 
     version: Literal[1] = 1
@@ -178,11 +165,11 @@ class Entry(BaseModel, frozen=True):
     manifest_sha256: str
 
 
-class Start(Entry, frozen=True):
+class Start(LogEntry, frozen=True):
     slot: str
 
 
-class Preflight(Entry, frozen=True):
+class Preflight(LogEntry, frozen=True):
     checked: tuple[str, ...]
     problems: tuple[str, ...]
     blocked: dict[str, str]
@@ -190,7 +177,7 @@ class Preflight(Entry, frozen=True):
     spends: tuple[Spend, ...]
 
 
-class Reclassification(Entry, frozen=True):
+class Reclassification(LogEntry, frozen=True):
     slot: str
     to: Demotion
     """`assisted`: a person helped. `invalid`: it tested the wrong thing. `failed`: its pass was wrong."""

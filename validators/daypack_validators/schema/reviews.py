@@ -6,9 +6,8 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from daypack_validators.schema.folder import RunError, RunFolder
+from daypack_validators.schema.folder import RunError, RunFolder, is_sealed, read
 from daypack_validators.schema.manifest import Task
-from daypack_validators.schema.seals import is_sealed, read
 from daypack_validators.schema.trace import Conversation, Trace
 
 M = TypeVar("M", bound=BaseModel)
@@ -30,10 +29,6 @@ class Review(BaseModel, frozen=True):
     model: str
     conversation: Conversation
 
-    @property
-    def answered(self) -> bool:
-        return self.conversation.exchanges[-1].answered
-
     def parsed(self, model: type[M]) -> M | None:
         text = self.conversation.exchanges[-1].reply.text
         try:
@@ -45,7 +40,7 @@ class Review(BaseModel, frozen=True):
     def score(self) -> Score:
         """A reply that is no score counts as UNKNOWN, never as 0."""
         scored = self.parsed(_Scored)
-        return scored.score if scored and self.answered else "UNKNOWN"
+        return scored.score if scored and self.conversation.exchanges[-1].answered else "UNKNOWN"
 
 
 class _Scored(BaseModel):
@@ -57,7 +52,7 @@ class _Scored(BaseModel):
         return int(str(score)) if str(score).isdecimal() else str(score).upper()
 
 
-class Citation(BaseModel, frozen=True):
+class CitedFinding(BaseModel, frozen=True):
     finding: Literal["supported", "not_delivered", "lost_in_notes", "delivered_but_missed", "invented"]
     history_refs: list[str]
     note_ids: list[str]
@@ -66,7 +61,7 @@ class Citation(BaseModel, frozen=True):
 
 def citation_faults(review: Review, task: Task, trace: Trace) -> Iterator[str]:
     """Why the auditor's reply is rejected, if it is."""
-    citation = review.parsed(Citation)
+    citation = review.parsed(CitedFinding)
     if citation is None:
         yield "the reply is not a citation"
         return

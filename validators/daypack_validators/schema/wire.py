@@ -15,7 +15,7 @@ class Part(BaseModel):
     text: str = ""
 
 
-class Message(BaseModel):
+class ChatMessage(BaseModel):
     role: str
     content: str | list[Part] | None = None
 
@@ -45,7 +45,7 @@ class _Sampling(BaseModel):
 
 class Request(_Sampling):
     model: str
-    messages: list[Message]
+    messages: list[ChatMessage]
     tools: list[_Tool] = []
     stream: bool = False
     stream_options: dict[str, JsonValue] = {}

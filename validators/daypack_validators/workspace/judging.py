@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
-from daypack_validators.sandbox import PYTHON, Sandbox, check_isolation
+from daypack_validators.sandbox import PYTHON, Sandbox, check_isolation, run_limited
 from daypack_validators.workspace.family import Case, Check, Family
 
 _CALLER = Path(__file__).with_name("caller.py")
@@ -104,41 +103,20 @@ def _solution(path: Path, limits: Limits) -> bytes:
 def _call(family: Family, solution: bytes, cases: list[Case], isolated: bool, limits: Limits) -> list[_Outcome]:
     request = {"file": family.editable, "function": family.checks.function, "calls": [case.args for case in cases]}
     command = [PYTHON, "-I", "-S", "-B", "-X", "utf8", "-c", _CALLER.read_text(encoding="utf-8")]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, tempfile.TemporaryFile() as report:
         copy = shutil.copytree(family.workspace, Path(scratch, "workspace"), copy_function=shutil.copyfile)
         (copy / family.editable).write_bytes(solution)
         if isolated:
             sandbox = Sandbox(writable={"/workspace": copy}, directory="/workspace", hidden=[family.folder])
             command = sandbox.command(*command)
-        report = _run(command, json.dumps(request | limits._asdict()).encode(), copy, limits)
-    with suppress(ValidationError):
-        if len(outcomes := _OUTCOMES.validate_json(report)) == len(cases):
-            return outcomes
-    raise _Failure("no results: the solution did not load, crashed, exited, or returned too much or what is not JSON")
-
-
-def _run(command: list[str], request: bytes, directory: Path, limits: Limits) -> bytes:
-    with (
-        tempfile.TemporaryFile() as report,
-        subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=report,
-            stderr=subprocess.DEVNULL,
-            cwd=directory,
-            env={},
-            start_new_session=True,
-        ) as process,
-    ):
-        try:
-            process.communicate(request, timeout=limits.seconds)
-        except subprocess.TimeoutExpired:
-            raise _Failure(f"timed out after {limits.seconds:g} s") from None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        text = json.dumps(request | limits._asdict()).encode()
+        if run_limited(command, text, copy, limits.seconds, report, subprocess.DEVNULL) is None:
+            raise _Failure(f"timed out after {limits.seconds:g} s")
         report.seek(0)
-        return report.read(limits.output_bytes)
+        with suppress(ValidationError):
+            if len(outcomes := _OUTCOMES.validate_json(report.read(limits.output_bytes))) == len(cases):
+                return outcomes
+    raise _Failure("no results: the solution did not load, crashed, exited, or returned too much or what is not JSON")
 
 
 def _compare(cases: list[Case], outcomes: list[_Outcome]) -> None:

@@ -60,10 +60,10 @@ def run(
 @command.command()
 def review(directory: Folder) -> None:
     """Have the plan's two reviewers score each answer blind, and its auditor explain it."""
-    from daypack.matrix.review import reviewers
+    from daypack.matrix.review import review
 
     with _opened(directory) as folder:
-        reviewers.review(folder, say)
+        review(folder, say)
     say(f"every valid answer is reviewed; next: daypack matrix report {directory}")
 
 
@@ -75,7 +75,7 @@ def audit(
 ) -> None:
     """Re-check a run from its records, and write audit.json beside them. Exits with 1 on any finding."""
     from daypack_validators.audit import checks as auditing
-    from daypack_validators.schema.seals import as_file
+    from daypack_validators.schema.folder import as_file
 
     with _opened(directory) as folder, folder.locked(shared=True):
         found = auditing.audit(folder, rejudge=rejudge)
@@ -124,7 +124,7 @@ def export(directory: Folder, out: Annotated[Path, typer.Option("--out", help="A
     from daypack.matrix.report.document import document_of
     from daypack.matrix.report.figures import report_of
     from daypack.report import write_html
-    from daypack_validators.schema.seals import as_file
+    from daypack_validators.schema.folder import as_file
 
     with _opened(directory) as folder:
         figures = report_of(folder, shareable=True)
@@ -152,10 +152,10 @@ def reclassify(
     reason: Annotated[str, typer.Option("--reason", help="Why. It appears in the report.")],
 ) -> None:
     """Demote a slot, by appending to a log. Its record stays as it is."""
-    from daypack.matrix.review import reclassification
+    from daypack.matrix.review import reclassify
 
     with _opened(directory) as folder:
-        reclassification.reclassify(folder, slot, to, reason)
+        reclassify(folder, slot, to, reason)
     say(f"{slot} now counts as {to}")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from daypack.matrix.gateway.stream import Assembler
+from daypack.matrix.gateway.stream import ReplyAssembler
 from daypack_selectors.arms.remote.client import tls_context
 from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
@@ -26,7 +26,7 @@ _MAX_ERROR_CHARACTERS = 2_000
 Json = dict[str, Any]
 
 
-def key_in(variable: str | None) -> str | None:
+def read_key(variable: str | None) -> str | None:
     if variable is None:
         return None
     key = os.environ.get(variable, "").strip()
@@ -37,7 +37,7 @@ def key_in(variable: str | None) -> str | None:
     return key
 
 
-def settings_of(model: Model) -> Json:
+def request_settings(model: Model) -> Json:
     """What every request must say."""
     return {"model": model.name, **model.sampling, "stream": True, "stream_options": {"include_usage": True}}
 
@@ -61,7 +61,7 @@ class Gate:
     def ask(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> GateExchange:
         """For a caller in this process. It is held to the same rules as an agent."""
         offered = {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
-        body = json.dumps({**settings_of(self.model), "messages": messages, **offered}, ensure_ascii=False)
+        body = json.dumps({**request_settings(self.model), "messages": messages, **offered}, ensure_ascii=False)
         return self.forward(body.encode(), lambda _: None)
 
     def forward(self, body: bytes, relay: Callable[[bytes], object]) -> GateExchange:
@@ -96,10 +96,10 @@ class Gate:
         return next((reason for reason, holds in objections.items() if holds), None)
 
     def _dispatch(self, body: bytes, exchange: GateExchange, relay: Callable[[bytes], object]) -> None:
-        key = key_in(self.model.key_env)
+        key = read_key(self.model.key_env)
         headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})
         url = f"{self.model.base_url.rstrip('/')}/chat/completions"
-        assembler, reply = Assembler(exchange.reply), exchange.reply
+        assembler, reply = ReplyAssembler(exchange.reply), exchange.reply
         proxied = not is_loopback(httpx.URL(url).host)
         try:
             with (

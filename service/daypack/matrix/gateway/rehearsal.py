@@ -21,7 +21,7 @@ _NOTE = "I have read the file and listed the folder. Next: write it."
 
 
 @dataclass(frozen=True)
-class StandIn:
+class ScriptedModel:
     prompts: Prompts
     task: Task | None = None
     family: Family | None = None
@@ -31,7 +31,7 @@ class StandIn:
         # A selector's address starts with its arm's name.
         name = received.path.split("/")[1]
         if name in ARMS and isinstance(arm := arm_named(name), RemoteArm):
-            return _json(arm.rehearse(body, _worth, tokens))
+            return Response(200, [json.dumps(arm.rehearse(body, _worth, tokens)).encode()])
         request = Request.model_validate(body)
         said = self._say(request)
         calls = [] if isinstance(said, str) else [said.model_copy(update={"id": f"call_{len(request.messages)}"})]
@@ -97,7 +97,3 @@ def _citation(case: dict[str, Any]) -> str:
 def _worth(text: str) -> float:
     """The selector sees no labels: it likes short texts that sound like rules."""
     return 0.9 if len(text) < 600 and _RULE.search(text) else 0.1
-
-
-def _json(value: object) -> Response:
-    return Response(200, [json.dumps(value).encode()])

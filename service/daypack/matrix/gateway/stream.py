@@ -26,19 +26,19 @@ class _Delta(BaseModel, extra="allow"):
     tool_calls: list[_CallPiece] | None = None
 
 
-class _Choice(BaseModel):
+class _StreamedChoice(BaseModel):
     delta: _Delta | None = None
     finish_reason: str | None = None
 
 
 class _Chunk(BaseModel):
     model: str | None = None
-    choices: list[_Choice] | None = None
+    choices: list[_StreamedChoice] | None = None
     usage: dict[str, JsonValue] | None = None
     error: JsonValue = None
 
 
-class Assembler:
+class ReplyAssembler:
     """Takes the lines of a server-sent event stream as they come."""
 
     def __init__(self, reply: Reply) -> None:

@@ -4,7 +4,7 @@ import time
 
 from pydantic import ValidationError
 
-from daypack.matrix.gateway.gate import key_in
+from daypack.matrix.gateway.gate import read_key
 from daypack_selectors.arms import arm_named
 from daypack_selectors.arms.remote.arm import RemoteArm
 from daypack_selectors.history import History
@@ -17,7 +17,7 @@ from daypack_validators.schema.trace import TracedEnvelope, TracedReceipt
 _READS_WRITING = {"summary": "summary", "notes": "recent", None: None}
 
 
-def settled(name: str, arm: PlanArm, plan: Plan) -> PlanArm:
+def with_defaults(name: str, arm: PlanArm, plan: Plan) -> PlanArm:
     """With what `daypack pack` would assume written out, so that the manifest fixes it."""
     packs = arm.pack or _READS_WRITING[arm.writes] or name
     ranker = arm_named(packs)
@@ -56,7 +56,7 @@ def _configured(arm: PlanArm) -> Arm | None:
     ranker = arm_named(str(arm.pack))
     if arm.selector is None or not isinstance(ranker, RemoteArm):
         return None
-    values = arm.selector.model_dump() | {"key": key_in(arm.selector.key_env), "max_items": arm.max_items}
+    values = arm.selector.model_dump() | {"key": read_key(arm.selector.key_env), "max_items": arm.max_items}
     try:
         return ranker.configured(values)
     except ValidationError as error:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import tarfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,10 +11,11 @@ from daypack.sources.lineage import join
 from daypack.sources.transcripts import read_bytes, read_file
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
+from daypack_validators.schema.folder import seal, sha256
 from daypack_validators.schema.manifest import Task
-from daypack_validators.schema.seals import seal, sha256
 from daypack_validators.workspace import Profile, Question, load_family, load_questions
 
+_MAX_FILE_BYTES = 64 * 2**20
 _PACKAGE = Path(__file__).parents[2]
 FIXTURES = _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parent.parent / "fixtures"
 """Inside the package in a wheel, and beside it in a clone."""
@@ -91,27 +93,21 @@ def _questions(folder: Path) -> Iterator[tuple[str, Task]]:
         yield question.id, task.model_copy(update={"refs": tuple(occurrence.ref for occurrence in before)})
 
 
-_MAX_FILE_BYTES = 64 * 2**20
+def _paths_in(folder: Path) -> list[Path]:
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    return sorted(path for path in paths if "__pycache__" not in path.relative_to(folder).parts)
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
-    """By relative path. A link is not followed, and what cannot be read is named with its size."""
-    paths = sorted(path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
-    return {
-        bytes(path.relative_to(folder)).decode(errors="replace"): _content(path)
-        for path in paths
-        if "__pycache__" not in path.relative_to(folder).parts
-    }
+    """By relative path. A link is not followed, and a file that cannot be read stands for its size."""
+    return {bytes(path.relative_to(folder)).decode(errors="replace"): _content(path) for path in _paths_in(folder)}
 
 
 def _content(path: Path) -> bytes:
     if path.is_symlink():
         return b"link to " + bytes(path.readlink())
     size = path.stat().st_size
-    try:
-        return path.read_bytes() if size <= _MAX_FILE_BYTES else f"{size} bytes".encode()
-    except OSError:
-        return f"{size} bytes".encode()
+    return path.read_bytes() if size <= _MAX_FILE_BYTES and os.access(path, os.R_OK) else f"{size} bytes".encode()
 
 
 def tree_sha256(files: Mapping[str, bytes]) -> str:
@@ -123,14 +119,12 @@ def archive(folders: Mapping[str, Path]) -> bytes:
     buffer = io.BytesIO()
     with gzip.GzipFile(fileobj=buffer, mode="wb", mtime=0) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
         for name, folder in sorted(folders.items()):
-            for path in sorted(folder.rglob("*")):
-                inner = path.relative_to(folder)
+            for path in _paths_in(folder):
                 if path.is_symlink():
                     raise Refusal("invalid_plan", f"{path} is a symbolic link. A fixture holds only its own files.")
-                if path.is_file() and "__pycache__" not in inner.parts:
-                    if path.stat().st_size > _MAX_FILE_BYTES:
-                        raise Refusal("too_large", f"{path} is over the limit of {_MAX_FILE_BYTES:,} bytes.")
-                    member = tarfile.TarInfo(f"{name}/{inner.as_posix()}")
-                    member.size, member.mode = path.stat().st_size, 0o755 if path.stat().st_mode & 0o100 else 0o644
-                    tar.addfile(member, io.BytesIO(path.read_bytes()))
+                if path.stat().st_size > _MAX_FILE_BYTES:
+                    raise Refusal("too_large", f"{path} is over the limit of {_MAX_FILE_BYTES:,} bytes.")
+                member = tarfile.TarInfo(f"{name}/{path.relative_to(folder).as_posix()}")
+                member.size, member.mode = path.stat().st_size, 0o755 if path.stat().st_mode & 0o100 else 0o644
+                tar.addfile(member, io.BytesIO(path.read_bytes()))
     return buffer.getvalue()

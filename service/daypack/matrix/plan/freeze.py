@@ -1,8 +1,10 @@
-"""From a plan to a manifest."""
+"""From a plan to a manifest, which fixes every setting, fixture and prompt, and the order of the slots."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -10,16 +12,16 @@ import daypack
 import daypack_selectors
 import daypack_validators
 from daypack.matrix.plan import fixtures
-from daypack.matrix.plan.arms import settled
+from daypack.matrix.plan.arms import with_defaults
 from daypack.matrix.plan.prompts import PROMPTS
-from daypack.matrix.plan.slots import slots_of
 from daypack.matrix.sandbox.commands import TESTED_PI, find_pi
 from daypack_selectors.refusal import Refusal
-from daypack_validators.schema.folder import INPUTS, MANIFEST, RunFolder, archived
-from daypack_validators.schema.manifest import Code, Manifest, Task
+from daypack_validators.schema.folder import INPUTS, MANIFEST, RunFolder, archived, as_file, sha256, write_with_seal
+from daypack_validators.schema.manifest import Code, Manifest, Slot, Task
 from daypack_validators.schema.plan import MAX_SLOTS, Plan
-from daypack_validators.schema.seals import as_file, sha256, write_with_seal
 from daypack_validators.workspace.files import faults_of, read_toml
+
+T = TypeVar("T")
 
 
 def freeze(
@@ -36,7 +38,7 @@ def freeze(
 def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url: str | None) -> tuple[Manifest, bytes]:
     """The manifest, and the archive of its fixtures."""
     plan_path = fixtures.find_plan(plan_path)
-    plan = _settled(read_toml(plan_path, Plan), model, base_url)
+    plan = _with_defaults(read_toml(plan_path, Plan), model, base_url)
     folders, tasks = _gather(plan, plan_path.parent)
     if (count := len(tasks) * len(plan.arms) * plan.repetitions) > MAX_SLOTS:
         raise Refusal("too_large", f"The plan has {count:,} slots; the limit is {MAX_SLOTS:,}.")
@@ -49,7 +51,7 @@ def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url
         prompts=PROMPTS,
         tasks=tasks,
         inputs={name: sha256(data) for name, data in archived(archive).items()},
-        slots=slots_of(plan, list(tasks)),
+        slots=_slots(plan, list(tasks)),
     )
     return manifest, archive
 
@@ -65,7 +67,7 @@ def this_code() -> Code:
     return Code(version=version("daypack"), sha256=fixtures.tree_sha256(files))
 
 
-def _settled(plan: Plan, model: str | None, base_url: str | None) -> Plan:
+def _with_defaults(plan: Plan, model: str | None, base_url: str | None) -> Plan:
     """With nothing left to a default or to the environment."""
     stated = plan.model_dump()
     stated["model"] |= {"name": model, "version": None} if model else {}
@@ -74,7 +76,9 @@ def _settled(plan: Plan, model: str | None, base_url: str | None) -> Plan:
         stated["agent"]["version"] = pi.version if (pi := find_pi()) else TESTED_PI
     try:
         named = Plan.model_validate(stated)
-        return named.model_copy(update={"arms": {name: settled(name, arm, named) for name, arm in plan.arms.items()}})
+        return named.model_copy(
+            update={"arms": {name: with_defaults(name, arm, named) for name, arm in plan.arms.items()}}
+        )
     except ValidationError as error:
         raise Refusal("invalid_plan", faults_of(error)) from None
 
@@ -97,3 +101,33 @@ def _gather(plan: Plan, beside: Path) -> tuple[dict[str, Path], dict[str, Task]]
                 raise Refusal("invalid_plan", f"The {plan.agent.kind} agent cannot take the task {name}.")
         tasks |= found
     return folders, tasks
+
+
+def _slots(plan: Plan, tasks: Sequence[str]) -> tuple[Slot, ...]:
+    """Blocks of one task and repetition, shuffled. Each block runs every arm, in the next of the balanced orders."""
+    orders = list(_williams(_shuffled(list(plan.arms), plan.seed)))
+    blocks = [(task, repetition) for task in tasks for repetition in range(1, plan.repetitions + 1)]
+    try:
+        return tuple(
+            Slot(id=f"{task}.{arm}.{repetition}", task=task, arm=arm, repetition=repetition)
+            for number, (task, repetition) in _shuffled(list(enumerate(blocks)), plan.seed)
+            for arm in orders[number % len(orders)]
+        )
+    except ValidationError:
+        rule = "A slot is named TASK.ARM.REPETITION, in at most 200 letters, digits, - and _."
+        raise Refusal("invalid_plan", rule) from None
+
+
+def _williams(arms: Sequence[str]) -> Iterator[list[str]]:
+    """A Williams design: each arm takes each position, and follows each other arm, equally often."""
+    count = len(arms)
+    first = [(step + 1) // 2 if step % 2 else -step // 2 for step in range(count)]
+    square = [[arms[(index + shift) % count] for index in first] for shift in range(count)]
+    yield from square
+    if count % 2:
+        yield from (order[::-1] for order in square)
+
+
+def _shuffled(items: list[T], seed: int) -> list[T]:
+    # Not `random.shuffle`, whose order may change between releases of Python.
+    return sorted(items, key=lambda item: sha256(f"{seed} {item}"))

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import get_args
 
 from daypack.matrix.report import tables
-from daypack.matrix.report.results import Family
-from daypack.matrix.report.schema import Report, Reviewed
+from daypack.matrix.report.results import FailureCause
+from daypack.matrix.report.schema import Report, ReviewSummary
 from daypack.report import (
     BarChart,
     Block,
@@ -26,7 +26,7 @@ from daypack.report import (
 )
 from daypack_validators.schema.records import Role
 
-_FAMILIES: dict[Family, str] = {
+_CAUSES: dict[FailureCause, str] = {
     "not_selected": "what the task depends on never reached the agent",
     "delivered_but_ignored": "it reached the agent, and the result does not follow it",
     "looped": "the agent kept making the same call",
@@ -133,7 +133,7 @@ def _paired(report: Report) -> Iterator[Block]:
         yield tables.differences(report, by_task=True)
 
 
-def _review(review: Reviewed) -> Iterator[Block]:
+def _review(review: ReviewSummary) -> Iterator[Block]:
     labels = ("0", "1", "2", "UNKNOWN")
     given = zip(review.reviewers, review.scores, strict=True)
     rows = [[name, *(str(counts.get(label, 0)) for label in labels)] for name, counts in given]
@@ -151,10 +151,10 @@ def _review(review: Reviewed) -> Iterator[Block]:
 
 def _failures(report: Report, directory: str) -> Iterator[Block]:
     replayable = {result.slot.id for result in report.slots if result.attempts or result.refusals}
-    for family, meaning in _FAMILIES.items():
-        if slots := report.failures.get(family):
+    for cause, meaning in _CAUSES.items():
+        if slots := report.failures.get(cause):
             more = f" and {len(slots) - _NAMED_SLOTS} more" if len(slots) > _NAMED_SLOTS else ""
-            yield Note(f"{family.replace('_', ' ').capitalize()} ({len(slots)}): {meaning}.")
+            yield Note(f"{cause.replace('_', ' ').capitalize()} ({len(slots)}): {meaning}.")
             yield Note(", ".join(slots[:_NAMED_SLOTS]) + more, "quiet")
             if example := next((slot for slot in slots if slot in replayable), None):
                 yield Command(f"daypack matrix replay {directory} {example}")

@@ -1,18 +1,27 @@
 """Works out a run's report."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import fmean, median
 
 from daypack.matrix.report.pairing import compared
-from daypack.matrix.report.results import Family, SlotResult, results_of
-from daypack.matrix.report.schema import Cost, Private, Quality, Report, Reviewed, ScoredAnswer, Tally, Validity
+from daypack.matrix.report.results import FailureCause, SlotResult, results_of
+from daypack.matrix.report.schema import (
+    Cost,
+    PrivateText,
+    Quality,
+    Report,
+    ReviewSummary,
+    ScoredAnswer,
+    Tally,
+    Validity,
+)
 from daypack.statistics import agreement
 from daypack_selectors.masking import outgoing
 from daypack_validators.audit.checks import audit
 from daypack_validators.schema.folder import RunFolder
 from daypack_validators.schema.records import Preflight, Reclassification, spends_of, summed
-from daypack_validators.schema.reviews import REVIEW, Citation, ReviewFolder, citation_faults
+from daypack_validators.schema.reviews import REVIEW, CitedFinding, ReviewFolder, citation_faults
 
 
 def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
@@ -23,7 +32,7 @@ def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
     groups = list(dict.fromkeys(task.group for task in run.manifest.tasks.values()))
     missing = tuple(result.slot.id for result in results if result.outcome is None)
     sound = all(finding.slot for finding in audited.findings)
-    failures: dict[Family, list[str]] = {}
+    failures: dict[FailureCause, list[str]] = {}
     for result in sorted(results, key=lambda result: result.slot.id):
         if result.failure:
             failures.setdefault(result.failure, []).append(result.slot.id)
@@ -46,7 +55,7 @@ def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
         comparisons=tuple(
             compared(results, arm, plan.baseline, sound=sound) for arm in plan.arms if arm != plan.baseline
         ),
-        review=_reviewed(run, results),
+        review=_review_summary(run, results),
         failures=failures,
         missing=missing,
         findings=audited.findings,
@@ -79,7 +88,7 @@ def _quality(results: Sequence[SlotResult], groups: Sequence[str]) -> Quality:
 
 
 def _tally(results: Sequence[SlotResult]) -> Tally:
-    known = _known(result.quality for result in results)
+    known = [result.quality for result in results if result.quality is not None]
     return Tally(planned=len(results), judged=len(known), total=sum(known))
 
 
@@ -88,18 +97,14 @@ def _cost(results: Sequence[SlotResult]) -> Cost:
     return Cost(
         spends=summed(spend for result in results for spend in result.spends),
         complete=all(result.tokens is not None for result in results),
-        mean_envelope_bytes=fmean(_known(result.envelope_bytes for result in ran)) if ran else None,
-        mean_request_bytes=fmean(_known(result.request_bytes for result in ran)) if ran else None,
-        median_seconds=median(_known(result.seconds for result in ran)) if ran else None,
-        median_selection_seconds=median(_known(result.selection_seconds for result in ran)) if ran else None,
+        mean_envelope_bytes=fmean(result.envelope_bytes or 0 for result in ran) if ran else None,
+        mean_request_bytes=fmean(result.request_bytes or 0 for result in ran) if ran else None,
+        median_seconds=median(result.seconds or 0 for result in ran) if ran else None,
+        median_selection_seconds=median(result.selection_seconds or 0 for result in ran) if ran else None,
     )
 
 
-def _known(values: Iterable[float | None]) -> list[float]:
-    return [value for value in values if value is not None]
-
-
-def _reviewed(run: RunFolder, results: Sequence[SlotResult]) -> Reviewed | None:
+def _review_summary(run: RunFolder, results: Sequence[SlotResult]) -> ReviewSummary | None:
     planned, folder = run.manifest.plan.review, ReviewFolder(run)
     if planned is None or folder.key() is None:
         return None
@@ -111,11 +116,11 @@ def _reviewed(run: RunFolder, results: Sequence[SlotResult]) -> Reviewed | None:
             continue
         if faults := tuple(dict.fromkeys(citation_faults(review, run.manifest.tasks[slot.task], trace))):
             rejected[slot.id] = faults
-        elif citation := review.parsed(Citation):
+        elif citation := review.parsed(CitedFinding):
             findings.setdefault(slot.arm, Counter())[citation.finding] += 1
     scored = [result.scores for result in results if result.scores]
     stored = filter(None, (folder.read(path.parent) for path in run.path.glob(f"*/*/{REVIEW}")))
-    return Reviewed(
+    return ReviewSummary(
         reviewers=tuple(model.name for model in planned.reviewers),
         scores=tuple(Counter(str(pair[n]) for pair in scored if pair[n] is not None) for n in range(2)),
         agreement=agreement([(pair[0], pair[1]) for pair in scored if None not in pair]),
@@ -125,19 +130,13 @@ def _reviewed(run: RunFolder, results: Sequence[SlotResult]) -> Reviewed | None:
     )
 
 
-def _private(run: RunFolder) -> Private:
-    answers = [
-        ScoredAnswer(
-            slot=slot.id,
-            task=slot.task,
-            question=task.prompt,
-            reference=task.reference,
-            answer=outgoing(trace.answer).text,
-        )
-        for slot in sorted(run.manifest.slots, key=lambda slot: slot.id)
-        if (task := run.manifest.tasks[slot.task]).reference is not None and (trace := run.trace(slot))
-    ]
-    return Private(
+def _private(run: RunFolder) -> PrivateText:
+    answers = []
+    for slot in sorted(run.manifest.slots, key=lambda slot: slot.id):
+        if (task := run.manifest.tasks[slot.task]).reference is not None and (trace := run.trace(slot)):
+            texts = {"question": task.prompt, "reference": task.reference, "answer": outgoing(trace.answer).text}
+            answers.append(ScoredAnswer(slot=slot.id, task=slot.task, **texts))
+    return PrivateText(
         notes=run.manifest.plan.notes,
         preflight_problems=next((preflight.problems for preflight in reversed(run.log(Preflight))), ()),
         reclassifications=tuple(run.log(Reclassification)),

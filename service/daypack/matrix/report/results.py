@@ -1,11 +1,11 @@
-"""What each planned slot counts as, once the audit, the reviewers and any reclassification have had their say."""
+"""Each planned slot's status and score, from its record, the audit, the reviews and any reclassification."""
 
 from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel
 
-from daypack_validators.audit.checks import Audit, Finding
+from daypack_validators.audit.checks import Audit, AuditFinding
 from daypack_validators.schema.folder import RunFolder
 from daypack_validators.schema.manifest import Slot
 from daypack_validators.schema.records import Behaviour, Demotion, Preflight, Reclassification, Record, Spend, Start
@@ -13,7 +13,9 @@ from daypack_validators.schema.reviews import ReviewFolder, Score
 from daypack_validators.schema.trace import Outcome
 
 Status = Literal["valid", "partial", "invalid", "assisted", "blocked", "not_started"]
-Family = Literal["not_selected", "delivered_but_ignored", "looped", "claimed_done_but_failed", "stopped", "harness"]
+FailureCause = Literal[
+    "not_selected", "delivered_but_ignored", "looped", "claimed_done_but_failed", "stopped", "harness"
+]
 
 _BEST_SCORE = 2
 _LOOP_REPEATS = 2
@@ -36,7 +38,7 @@ class SlotResult(BaseModel, frozen=True):
     """By reviewer. None: not asked."""
     evidence_delivered: bool | None = None
     stale_delivered: bool | None = None
-    failure: Family | None = None
+    failure: FailureCause | None = None
     spends: tuple[Spend, ...] = ()
     tokens: int | None = None
     """Input and output of agent, writer and selector. None: some of it is unknown."""
@@ -90,21 +92,14 @@ def _measured(result: SlotResult, record: Record) -> SlotResult:
     known = record.outcome != "interrupted" and all(spend.complete for spend in record.spends)
     refusals = [f"selector: {selection.refusal}" for selection in selections if selection.refusal]
     figures = {
-        "outcome": record.outcome,
-        "general_passed": record.general_passed,
-        "historical_passed": record.historical_passed,
-        "evidence_delivered": record.evidence_delivered,
-        "stale_delivered": record.stale_delivered,
-        "spends": record.spends,
+        **{name: value for name, value in record if name in SlotResult.model_fields},
         "tokens": sum(spend.usage.total for spend in record.spends) if known else None,
         "attempts": len(calls),
         "dispatches": sum(call.refused is None for call in calls),
         "refusals": (*refusals, *(f"gate: {call.refused}" for call in calls if call.refused)),
         "envelope_bytes": sum(selection.envelope_bytes for selection in selections),
         "request_bytes": sum(call.request_bytes for call in calls if call.refused is None),
-        "seconds": record.seconds,
         "selection_seconds": sum(selection.seconds for selection in selections),
-        "behaviour": record.behaviour,
     }
     return result.model_copy(update=figures)
 
@@ -112,7 +107,7 @@ def _measured(result: SlotResult, record: Record) -> SlotResult:
 def _judged(
     result: SlotResult,
     record: Record,
-    findings: list[Finding],
+    findings: list[AuditFinding],
     demoted: set[Demotion],
     scores: tuple[Score | None, ...],
 ) -> SlotResult:
@@ -132,7 +127,7 @@ def _judged(
     scores = () if "blind" in checks else scores
     quality = 0.0 if "failed" in demoted else _quality(record, scores)
     failed = quality is not None and quality < (_BEST_SCORE if record.general_passed is None else 1)
-    judged = {"quality": quality, "scores": scores, "failure": _family(record) if failed else None}
+    judged = {"quality": quality, "scores": scores, "failure": _failure_cause(record) if failed else None}
     return result.model_copy(update={"status": status, "problems": tuple(problems), **judged})
 
 
@@ -143,14 +138,14 @@ def _quality(record: Record, scores: tuple[Score | None, ...]) -> float | None:
     return fmean(known) if known else None
 
 
-def _family(record: Record) -> Family:
+def _failure_cause(record: Record) -> FailureCause:
     """The first cause that fits."""
     missed_the_rule, completed = not record.historical_passed, record.outcome == "completed"
-    families: dict[Family, bool] = {
+    causes: dict[FailureCause, bool] = {
         "not_selected": missed_the_rule and record.evidence_delivered is False,
         "looped": record.behaviour.repeated_calls >= _LOOP_REPEATS,
         "delivered_but_ignored": missed_the_rule and completed and record.evidence_delivered is True,
         "claimed_done_but_failed": record.behaviour.claimed_done,
         "stopped": True,
     }
-    return next(family for family, fits in families.items() if fits)
+    return next(cause for cause, fits in causes.items() if fits)

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from daypack.matrix.report.pairing import PairedComparison
-from daypack.matrix.report.results import Family, SlotResult, Status
+from daypack.matrix.report.results import FailureCause, SlotResult, Status
 from daypack.statistics import Agreement
-from daypack_validators.audit.checks import Finding
+from daypack_validators.audit.checks import AuditFinding
 from daypack_validators.schema.records import Reclassification, Spend
 
 
@@ -53,7 +53,7 @@ class Cost(BaseModel, frozen=True):
     median_selection_seconds: float | None
 
 
-class Reviewed(BaseModel, frozen=True):
+class ReviewSummary(BaseModel, frozen=True):
     labelled_by: Literal["model"] = "model"
     reviewers: tuple[str, ...]
     scores: tuple[dict[str, int], ...]
@@ -74,7 +74,7 @@ class ScoredAnswer(BaseModel, frozen=True):
     answer: str
 
 
-class Private(BaseModel, frozen=True):
+class PrivateText(BaseModel, frozen=True):
     """All of the report's free text. An export leaves it out."""
 
     notes: str
@@ -102,10 +102,10 @@ class Report(BaseModel, frozen=True):
     usage: dict[str, Cost]
     preflight_usage: tuple[Spend, ...]
     comparisons: tuple[PairedComparison, ...]
-    review: Reviewed | None
-    failures: dict[Family, list[str]]
+    review: ReviewSummary | None
+    failures: dict[FailureCause, list[str]]
     missing: tuple[str, ...]
     """Slots that have not ended."""
-    findings: tuple[Finding, ...]
+    findings: tuple[AuditFinding, ...]
     slots: tuple[SlotResult, ...]
-    private: Private | None
+    private: PrivateText | None

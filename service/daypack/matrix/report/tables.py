@@ -1,6 +1,7 @@
 """The report's tables."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from daypack.matrix.report.pairing import PairedDifference
 from daypack.matrix.report.schema import Cost, Report, Tally
@@ -23,7 +24,7 @@ _CHECKPOINTS = {
 }
 
 
-def counted(counts: Mapping[str, int]) -> str:
+def counted(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "0"
 
 
@@ -39,17 +40,10 @@ def total_tokens(cost: Cost) -> str:
 
 
 def validity(report: Report) -> Table:
-    rows = [
-        [
-            arm,
-            counted({str(s): n for s, n in own.statuses.items()}),
-            counted(own.outcomes),
-            counted(own.refusals),
-            f"{own.attempts:,}",
-            f"{own.dispatches:,}",
-        ]
-        for arm, own in report.validity.items()
-    ]
+    rows = []
+    for arm, own in report.validity.items():
+        counts = counted(own.statuses), counted(own.outcomes), counted(own.refusals)
+        rows.append([arm, *counts, f"{own.attempts:,}", f"{own.dispatches:,}"])
     return Table(["arm", "slots", "outcomes", "refusals", "attempts", "dispatches"], rows, text_columns=4)
 
 
@@ -87,25 +81,18 @@ def evidence(report: Report) -> Table:
     if report.primary_outcome == "passed":
         columns += ["stale rule alone", "general checks pass", "historical rule passes"]
         for row, own in zip(rows, report.quality.values(), strict=True):
-            row += [
-                str(own.stale_alone),
-                *(f"{n}/{own.overall.judged}" for n in (own.general_passes, own.historical_passes)),
-            ]
+            passes = (own.general_passes, own.historical_passes)
+            row += [str(own.stale_alone), *(f"{count}/{own.overall.judged}" for count in passes)]
     return Table(columns, rows)
 
 
 def spends(entries: Sequence[tuple[str, Spend]], title: str) -> Table:
-    rows = [
-        [
-            f"{arm} {spend.role}".strip(),
-            spend.model,
-            f"{spend.requests:,}",
-            *(_count(count, spend.complete) for count in spend.usage.model_dump().values()),
-        ]
-        for arm, spend in entries
-    ]
+    def row(arm: str, spend: Spend) -> list[str]:
+        counts = (_count(count, spend.complete) for _, count in spend.usage)
+        return [f"{arm} {spend.role}".strip(), spend.model, f"{spend.requests:,}", *counts]
+
     columns = ["", "model", "requests", "input", "output", "cache read", "cache write", "reasoning"]
-    return Table(columns, rows, title, text_columns=2)
+    return Table(columns, [row(*entry) for entry in entries], title, text_columns=2)
 
 
 def bytes_and_latency(report: Report) -> Table:
@@ -166,18 +153,10 @@ def tool_use(report: Report) -> list[Table]:
 
 
 def slots(report: Report) -> Table:
-    rows = [
-        [
-            result.slot.id,
-            result.status,
-            result.outcome or "",
-            result.failure or "",
-            _figure(result.quality, "g"),
-            _count(result.tokens, True),
-            _figure(result.seconds, ",.1f"),
-        ]
-        for result in report.slots
-    ]
+    rows = []
+    for result in report.slots:
+        figures = _figure(result.quality, "g"), _count(result.tokens, True), _figure(result.seconds, ",.1f")
+        rows.append([result.slot.id, result.status, result.outcome or "", result.failure or "", *figures])
     return Table(["slot", "status", "outcome", "failure", "quality", "tokens", "seconds"], rows, text_columns=4)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from daypack.matrix.gateway.gate import key_in
+from daypack.matrix.gateway.gate import read_key
 from daypack.matrix.gateway.history_tools import Toolbox
-from daypack.matrix.run.jobs import Frozen, open_slot
+from daypack.matrix.run.jobs import FrozenRun, open_slot
 from daypack.matrix.run.records import ending_of
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
@@ -20,8 +20,8 @@ def capture(manifest: Manifest, inputs: bytes, prompts: Sequence[str], say: Call
     if not all(prompt.strip() for prompt in prompts):
         raise Refusal("invalid_request", "A prompt is empty.")
     slot = next(slot for slot in manifest.slots if slot.task == next(iter(manifest.tasks)))
-    with open_slot(Frozen(manifest, "", inputs), slot) as slot_run:
-        key_in(slot_run.manifest.plan.model.key_env)
+    with open_slot(FrozenRun(manifest, "", inputs), slot) as slot_run:
+        read_key(slot_run.manifest.plan.model.key_env)
         sandboxed = slot_run.sandboxed()
         for number, prompt in enumerate(prompts, 1):
             gate = slot_run.gate("task", None, prompt.strip(), plan.agent.tools, plan.limits.model_calls)

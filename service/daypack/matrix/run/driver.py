@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
+from functools import partial
 
 from daypack.executors import open_executor
-from daypack.matrix.run.jobs import Finished, Frozen, interrupted, run_slot, run_slot_once
+from daypack.matrix.run.jobs import FinishedSlot, FrozenRun, interrupted, run_slot, run_slot_once
 from daypack.matrix.run.preflight import preflight
 from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.folder import RunFolder
@@ -21,7 +22,9 @@ Say = Callable[[str], None]
 def run(folder: RunFolder, say: Say, scheduler: str | None = None) -> None:
     """Raises `Refusal` unless every slot has its record in the end."""
     with folder.locked():
-        driver = _Driver(folder, Frozen.of(folder), say, on_dask=scheduler is not None)
+        driver = _Driver(
+            folder, FrozenRun(folder.manifest, folder.sha256, folder.inputs), say, on_dask=scheduler is not None
+        )
         remaining = driver.recover()
         if not remaining:
             return
@@ -50,14 +53,14 @@ def _causes(blocked: Mapping[str, str]) -> str:
 @dataclass
 class _Driver:
     folder: RunFolder
-    frozen: Frozen
+    frozen: FrozenRun
     say: Say
     on_dask: bool
     _ended: int = 0
     _tokens: int = 0
     _failures_in_a_row: int = 0
     _asked_to_stop: bool = False
-    _running: dict[Future[Finished], Slot] = field(default_factory=dict)
+    _running: dict[Future[FinishedSlot], Slot] = field(default_factory=dict)
 
     def recover(self) -> list[Slot]:
         """Close what a dead driver left open, and return the slots that were never started."""
@@ -94,10 +97,8 @@ class _Driver:
     def _start(self, executor: Executor, slot: Slot) -> None:
         # On disk before the work starts, so that no crash can lead to a second attempt.
         self.folder.append(Start(manifest_sha256=self.frozen.sha256, slot=slot.id))
-        if self.on_dask:
-            self._running[executor.submit(run_slot_once, self.frozen, slot, uuid.uuid4().hex)] = slot
-        else:
-            self._running[executor.submit(run_slot, self.frozen, slot)] = slot
+        job = partial(run_slot_once, claim=uuid.uuid4().hex) if self.on_dask else run_slot
+        self._running[executor.submit(job, self.frozen, slot)] = slot
 
     def _collect(self) -> None:
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
@@ -109,7 +110,7 @@ class _Driver:
                 finished.trace.error = f"{type(error).__name__}: {error}"
             self._keep(finished)
 
-    def _keep(self, finished: Finished) -> None:
+    def _keep(self, finished: FinishedSlot) -> None:
         record = finished.record
         self.folder.add(record, finished.trace)
         self._count(record)

@@ -4,17 +4,17 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from daypack.matrix.gateway.rehearsal import StandIn
+from daypack.matrix.gateway.rehearsal import ScriptedModel
 from daypack.matrix.gateway.servers import Script, playing
 from daypack.matrix.plan.freeze import this_code
 from daypack.matrix.run.records import record_of
 from daypack.matrix.run.slot_run import SlotRun
 from daypack_selectors.refusal import Refusal
-from daypack_validators.schema.folder import RunFolder, unpack
+from daypack_validators.schema.folder import unpack
 from daypack_validators.schema.manifest import Manifest, Slot
 from daypack_validators.schema.plan import Model, PlanArm
 from daypack_validators.schema.records import Record
@@ -25,36 +25,36 @@ from daypack_validators.workspace import load_family
 _STAND_IN_KEY = "DAYPACK_REHEARSAL_KEY"
 
 
-class Frozen(NamedTuple):
+class FrozenRun(NamedTuple):
+    """All that a worker needs of a run's folder: the manifest, its hash and the archive of fixtures."""
+
     manifest: Manifest
     sha256: str
     inputs: bytes
 
-    @classmethod
-    def of(cls, run: RunFolder) -> "Frozen":
-        return cls(run.manifest, run.sha256, run.inputs)
 
-
-class Finished(NamedTuple):
+class FinishedSlot(NamedTuple):
     record: Record
     trace: Trace
 
 
-def run_slot(frozen: Frozen, slot: Slot) -> Finished:
+def run_slot(frozen: FrozenRun, slot: Slot) -> FinishedSlot:
     """Always ends in a record: a fault of the driver's own is one more outcome."""
-    started = time.monotonic()
     with open_slot(frozen, slot) as slot_run:
         try:
             require_same_code(frozen.manifest)
             slot_run.run()
         except Exception as error:
             slot_run.trace.error = f"{type(error).__name__}: {error}"
-    return Finished(
-        record_of(frozen.manifest, frozen.sha256, slot, slot_run.trace, time.monotonic() - started), slot_run.trace
-    )
+    return finished(frozen, slot, slot_run)
 
 
-def run_slot_once(frozen: Frozen, slot: Slot, claim: str) -> Finished:
+def finished(frozen: FrozenRun, slot: Slot, slot_run: SlotRun) -> FinishedSlot:
+    seconds = time.monotonic() - slot_run.started
+    return FinishedSlot(record_of(frozen.manifest, frozen.sha256, slot, slot_run.trace, seconds), slot_run.trace)
+
+
+def run_slot_once(frozen: FrozenRun, slot: Slot, claim: str) -> FinishedSlot:
     """For Dask, which starts a job again when its worker dies. The scheduler remembers the claim."""
     from distributed import Event
 
@@ -65,7 +65,7 @@ def run_slot_once(frozen: Frozen, slot: Slot, claim: str) -> Finished:
     return run_slot(frozen, slot)
 
 
-def interrupted(frozen: Frozen, slot: Slot) -> Finished:
+def interrupted(frozen: FrozenRun, slot: Slot) -> FinishedSlot:
     record = Record(
         manifest_sha256=frozen.sha256,
         slot=slot,
@@ -73,7 +73,7 @@ def interrupted(frozen: Frozen, slot: Slot) -> Finished:
         outcome="interrupted",
         gaps=("it was started, and nothing came back",),
     )
-    return Finished(record, Trace())
+    return FinishedSlot(record, Trace())
 
 
 def require_same_code(manifest: Manifest) -> None:
@@ -83,20 +83,20 @@ def require_same_code(manifest: Manifest) -> None:
 
 
 @contextmanager
-def open_slot(frozen: Frozen, slot: Slot, script: Script | None = None) -> Iterator[SlotRun]:
+def open_slot(frozen: FrozenRun, slot: Slot, script: Script | None = None) -> Iterator[SlotRun]:
     """With `script`, or in a rehearsal, a loopback server stands in for the model and the selector."""
     manifest = frozen.manifest
     task, arm = manifest.tasks[slot.task], manifest.plan.arms[slot.arm]
     with tempfile.TemporaryDirectory(prefix="slot", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
         unpack(frozen.inputs, scratch / "inputs")
-        if script is None and not manifest.rehearsal:
+        with ExitStack() as stack:
+            if script or manifest.rehearsal:
+                family = None if manifest.plan.asks_questions else load_family(scratch / "inputs" / task.folder)
+                url = stack.enter_context(playing(script or ScriptedModel(manifest.prompts, task, family)))
+                plan = manifest.plan.model_copy(update={"model": scripted_model(manifest.plan.model, url)})
+                manifest, arm = manifest.model_copy(update={"plan": plan}), _scripted_arm(arm, url)
             yield SlotRun(manifest, task, arm, scratch)
-            return
-        family = None if manifest.plan.asks_questions else load_family(scratch / "inputs" / task.folder)
-        with playing(script or StandIn(manifest.prompts, task, family)) as url:
-            plan = manifest.plan.model_copy(update={"model": scripted_model(manifest.plan.model, url)})
-            yield SlotRun(manifest.model_copy(update={"plan": plan}), task, _scripted_arm(arm, url), scratch)
 
 
 def scripted_model(model: Model, url: str) -> Model:

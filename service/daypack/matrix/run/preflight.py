@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from daypack.matrix.gateway import chat
-from daypack.matrix.gateway.gate import key_in
+from daypack.matrix.gateway.gate import read_key
 from daypack.matrix.gateway.history_tools import Toolbox
 from daypack.matrix.plan.arms import packed
 from daypack.matrix.plan.fixtures import history_of
-from daypack.matrix.run.jobs import Frozen, open_slot, require_same_code
+from daypack.matrix.run.jobs import FrozenRun, open_slot, require_same_code
 from daypack.matrix.run.records import ending_of
 from daypack.matrix.run.slot_run import SlotRun, as_text, batches
 from daypack.matrix.sandbox.commands import require_pi
@@ -28,8 +28,8 @@ _BYTES_A_TOKEN = 3
 """On the safe side, for a provider that reports no usage."""
 
 
-def preflight(frozen: Frozen, slots: Sequence[Slot]) -> Preflight:
-    """Runs where the slots will."""
+def preflight(frozen: FrozenRun, slots: Sequence[Slot]) -> Preflight:
+    """A job, so that it checks a machine on which the slots will run."""
     checks, manifest = _Checks(frozen), frozen.manifest
     agent = manifest.plan.agent
     checks.attempt("code", partial(require_same_code, manifest))
@@ -63,7 +63,7 @@ def _isolation() -> None:
 
 @dataclass
 class _Checks:
-    frozen: Frozen
+    frozen: FrozenRun
     passed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     blocked: dict[str, str] = field(default_factory=dict)
@@ -82,7 +82,7 @@ class _Checks:
             selector = plan.arms[name].selector
             for variable in (plan.model.key_env, selector.key_env if selector else None):
                 try:
-                    key_in(variable)
+                    read_key(variable)
                 except Refusal as refusal:
                     self.blocked[name] = f"{self.blocked.get(name, '')} {refusal.detail}".strip()
 
@@ -121,7 +121,7 @@ class _Checks:
 
 
 def _openings(slot_run: SlotRun, slot: Slot) -> Iterator[str]:
-    """The slot's first messages, or as long a stand-in where finding out would cost a request."""
+    """The slot's first messages. An envelope that would cost a request is replaced by `recent`'s, of the same size."""
     plan, task = slot_run.manifest.plan, slot_run.manifest.tasks[slot.task]
     arm, history = plan.arms[slot.arm], history_of(task, slot_run.scratch / "inputs" / task.folder)
     local = PlanArm(pack="recent") if arm.selector or arm.writes else arm

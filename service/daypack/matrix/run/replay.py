@@ -1,14 +1,11 @@
 """Running a slot again with its recorded envelopes and replies: the real agent and validators, and no model."""
 
-import time
-
 from daypack.matrix.gateway.servers import Received, Response, streamed
-from daypack.matrix.run.jobs import Finished, Frozen, open_slot
-from daypack.matrix.run.records import record_of
+from daypack.matrix.run.jobs import FinishedSlot, FrozenRun, finished, open_slot
 from daypack.report import Document, Note, Panel, Panels, Section, Table
 from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.folder import RunFolder
-from daypack_validators.schema.manifest import Slot
+from daypack_validators.schema.manifest import Manifest, Slot
 from daypack_validators.schema.records import Record
 from daypack_validators.schema.trace import Conversation
 
@@ -26,23 +23,17 @@ def replay(run: RunFolder, slot: Slot) -> Document:
             return streamed(exchange.reply)
         return Response((exchange and exchange.status) or 502, [((exchange and exchange.reply.error) or "").encode()])
 
-    started = time.monotonic()
-    with open_slot(_always_isolated(Frozen.of(run)), slot, script) as slot_run:
+    # The records may be a stranger's, and their commands run, so isolation cannot be waived.
+    manifest = run.manifest.model_dump()
+    manifest["plan"]["agent"]["isolation"] = "bubblewrap"
+    frozen = FrozenRun(Manifest.model_validate(manifest), run.sha256, run.inputs)
+    with open_slot(frozen, slot, script) as slot_run:
         slot_run.replayed = [conversation.packed for conversation in trace.conversations if conversation.packed]
         slot_run.run()
-    again = Finished(
-        record_of(run.manifest, run.sha256, slot, slot_run.trace, time.monotonic() - started), slot_run.trace
-    )
+    again = finished(frozen, slot, slot_run)
     sections = [_section(conversation) for conversation in trace.conversations]
     subtitle = f"{'A rehearsal. ' if record.rehearsal else ''}The recorded replies, played to a fresh agent."
     return Document(f"Replay of {slot.id}", subtitle, [*sections, _comparison(record, again)])
-
-
-def _always_isolated(frozen: Frozen) -> Frozen:
-    """The records may be a stranger's, and their commands run."""
-    plan = frozen.manifest.plan
-    plan = plan.model_copy(update={"agent": plan.agent.model_copy(update={"isolation": "bubblewrap"})})
-    return frozen._replace(manifest=frozen.manifest.model_copy(update={"plan": plan}))
 
 
 def _section(conversation: Conversation) -> Section:
@@ -55,7 +46,7 @@ def _section(conversation: Conversation) -> Section:
     return Section(f"Session: {conversation.purpose}", [Panels([panel]) for panel in panels])
 
 
-def _comparison(record: Record, again: Finished) -> Section:
+def _comparison(record: Record, again: FinishedSlot) -> Section:
     facts = ("outcome", "general_passed", "historical_passed", "evidence_delivered")
     rows = [[fact, str(getattr(record, fact)), str(getattr(again.record, fact))] for fact in facts]
     verdict = again.trace.verdict

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -41,19 +42,17 @@ class SlotRun:
     replayed: Sequence[TracedEnvelope] = ()
     """What an earlier run of the slot packed, to use again."""
     trace: Trace = field(default_factory=Trace)
-    _started: float = field(default_factory=time.monotonic)
+    started: float = field(default_factory=time.monotonic)
 
     def run(self) -> None:
         history = history_of(self.task, self._folder)
         sandboxed = None if self.manifest.plan.asks_questions else self.sandboxed()
         try:
-            remembered = self._remembered(history)
-            if sandboxed:
-                self._code(sandboxed, history, remembered)
-            else:
-                self._answer(history, remembered)
-        except _Stopped:
-            pass
+            with suppress(_Stopped):
+                if sandboxed:
+                    self._code(sandboxed, history, self._remembered(history))
+                else:
+                    self._answer(history, self._remembered(history))
         finally:
             if sandboxed:
                 self._judge(sandboxed)
@@ -73,7 +72,7 @@ class SlotRun:
             raise _Stopped
         plan = self.manifest.plan
         withheld = self.task.withheld_from(purpose)
-        return Gate(plan.model_for(purpose), conversation, self._started + plan.limits.seconds, withheld)
+        return Gate(plan.model_for(purpose), conversation, self.started + plan.limits.seconds, withheld)
 
     @property
     def _folder(self) -> Path:
@@ -86,7 +85,7 @@ class SlotRun:
         return packed(history, self.task.prompt, self.arm, self.manifest.plan.budget)
 
     def _remembered(self, history: History) -> History:
-        """What the envelope is packed from. A writer is given the history and never the task."""
+        """What the envelope is packed from: the history, or what the model writes of it without seeing the task."""
         prompts, limits, notes = self.manifest.prompts, self.manifest.plan.limits, self.trace.notes
         if self.arm.writes == "summary":
             gate = self.gate("summary", None, as_text(history), (), 1)

@@ -2,11 +2,8 @@
 
 import json
 import os
-import signal
-import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -17,7 +14,7 @@ from daypack.matrix.gateway.gate import MAX_BODY_BYTES, Gate
 from daypack.matrix.gateway.history_tools import Toolbox
 from daypack.matrix.gateway.servers import serving_gate
 from daypack.matrix.sandbox.commands import BARE_PYTHON, HOME, SCRIPTS, SandboxLaunch, one_request, require_pi
-from daypack_validators.sandbox import PATH, Sandbox
+from daypack_validators.sandbox import Sandbox, run_limited
 from daypack_validators.schema.manifest import Manifest
 from daypack_validators.schema.trace import Conversation, ToolResult, ToolStatus
 from daypack_validators.workspace import Family
@@ -35,7 +32,11 @@ class SandboxedAgent:
 
     def work(self, gate: Gate, toolbox: Toolbox, *, carry_on: bool = False) -> None:
         """Run the agent on the gate's conversation until it ends or the deadline comes."""
-        launch = self._launch(gate, toolbox, carry_on)
+        agent = self.manifest.plan.agent
+        if agent.kind == "pi":
+            launch = require_pi(agent).launch(gate.model, gate.conversation.tools, toolbox.definitions(), carry_on)
+        else:
+            launch = one_request(gate.model, self.manifest.prompts.one_request, self.family.editable)
         self.home.mkdir(exist_ok=True)
         # A folder of its own, since a socket's path must be short.
         with tempfile.TemporaryDirectory(prefix="gate") as folder:
@@ -48,12 +49,6 @@ class SandboxedAgent:
         files = sorted(self.home.glob("sessions/*.jsonl"))
         own = [file for file in files if file.resolve().parent == self.home.resolve() / "sessions" and file.is_file()]
         return own[0].read_bytes() if own else b""
-
-    def _launch(self, gate: Gate, toolbox: Toolbox, carry_on: bool) -> SandboxLaunch:
-        agent = self.manifest.plan.agent
-        if agent.kind == "pi":
-            return require_pi(agent).launch(gate.model, gate.conversation.tools, toolbox.definitions(), carry_on)
-        return one_request(gate.model, self.manifest.prompts.one_request, self.family.editable)
 
     def _command(self, launch: SandboxLaunch, socket: Path) -> list[str]:
         relayed = [*BARE_PYTHON, f"{SCRIPTS}/relay.py", _SOCKET, HOME, json.dumps(launch.files), *launch.command]
@@ -74,26 +69,12 @@ def _outside(argument: str, mounts: Mapping[str, Path]) -> str:
 def _run(command: list[str], directory: Path, gate: Gate) -> None:
     conversation = gate.conversation
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        with subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=stdout,
-            stderr=stderr,
-            cwd=directory,
-            env={"PATH": PATH},
-            start_new_session=True,
-        ) as process:
-            try:
-                process.communicate(conversation.opening.encode(), timeout=gate.seconds_left)
-                conversation.exit_code = process.returncode
-            except subprocess.TimeoutExpired:
-                conversation.timed_out = True
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+        opening = conversation.opening.encode()
+        conversation.exit_code = run_limited(command, opening, directory, gate.seconds_left, stdout, stderr)
+        conversation.timed_out |= conversation.exit_code is None
         stderr.seek(max(stderr.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
         conversation.stderr = stderr.read().decode(errors="replace")
-        keep_events(stdout, conversation)
+        _keep_events(stdout, conversation)
 
 
 LAST_EVENT = "agent_settled"
@@ -109,19 +90,17 @@ class _Event(BaseModel):
     result: JsonValue = None
 
 
-def keep_events(stdout: IO[bytes], conversation: Conversation) -> None:
-    for event, line in _events(stdout):
+def _keep_events(stdout: IO[bytes], conversation: Conversation) -> None:
+    stdout.seek(0)
+    while line := stdout.readline(MAX_BODY_BYTES):
+        try:
+            # Through `json`, which takes the lone surrogates that pi writes when it cuts a string.
+            event = _Event.model_validate(json.loads(line))
+        except (ValueError, RecursionError):
+            continue
         if event.type in _KEPT_EVENTS:
-            conversation.events.append(line)
+            conversation.events.append(line.decode(errors="replace").rstrip("\n"))
         if event.type == "tool_execution_end":
             rejected = any(sign in str(event.result) for sign in ("Validation failed for tool", "Invalid arguments:"))
             status: ToolStatus = "ok" if not event.isError else "invalid" if rejected else "error"
             conversation.tool_results.append(ToolResult(call_id=event.toolCallId, status=status))
-
-
-def _events(stdout: IO[bytes]) -> Iterator[tuple[_Event, str]]:
-    stdout.seek(0)
-    while line := stdout.readline(MAX_BODY_BYTES):
-        # Through `json`, which takes the lone surrogates that pi writes when it cuts a string.
-        with suppress(ValueError, RecursionError):
-            yield _Event.model_validate(json.loads(line)), line.decode(errors="replace").rstrip("\n")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from daypack.matrix.gateway.gate import Json, settings_of
+from daypack.matrix.gateway.gate import Json, request_settings
 from daypack_selectors.refusal import Refusal
 from daypack_validators.sandbox import PYTHON
 from daypack_validators.schema.plan import Model, PlanAgent
@@ -89,6 +89,6 @@ def require_pi(frozen: PlanAgent) -> PiInstallation:
 
 
 def one_request(model: Model, system: str, editable: str) -> SandboxLaunch:
-    settings = {"url": "GATE_URL/v1/chat/completions", "request": settings_of(model), "system": system}
+    settings = {"url": "GATE_URL/v1/chat/completions", "request": request_settings(model), "system": system}
     command = [*BARE_PYTHON, f"{SCRIPTS}/one_request.py", f"{HOME}/settings.json", editable]
     return SandboxLaunch(command, {"settings.json": settings}, {})

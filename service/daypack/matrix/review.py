@@ -1,4 +1,4 @@
-"""Asking for blinded scores, and then for an unblinded explanation of each answer."""
+"""Judgements added after a run: blinded scores, an unblinded explanation of each answer, and demoting a slot."""
 
 import json
 import secrets
@@ -7,25 +7,25 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from daypack.matrix.gateway import chat
-from daypack.matrix.gateway.gate import Gate, key_in
-from daypack.matrix.gateway.rehearsal import StandIn
+from daypack.matrix.gateway.gate import Gate, read_key
+from daypack.matrix.gateway.rehearsal import ScriptedModel
 from daypack.matrix.gateway.servers import playing
 from daypack.matrix.plan.fixtures import history_of
 from daypack.matrix.run.jobs import scripted_model
 from daypack.matrix.run.records import ending_of
+from daypack_selectors.masking import outgoing
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.search.refs import shown
 from daypack_validators.audit.blinding import packet_of
 from daypack_validators.audit.checks import audit
-from daypack_validators.schema.folder import RunFolder, unpack
+from daypack_validators.schema.folder import RunFolder, as_file, unpack, write_sealed
 from daypack_validators.schema.manifest import Slot
-from daypack_validators.schema.plan import Model, Purpose
-from daypack_validators.schema.plan import PlanReview as ReviewPlan
+from daypack_validators.schema.plan import Model, PlanReview, Purpose
+from daypack_validators.schema.records import Demotion, Reclassification
 from daypack_validators.schema.reviews import KEY, REVIEW, Key, Review, ReviewFolder
-from daypack_validators.schema.seals import as_file, write_sealed
 from daypack_validators.schema.trace import Conversation, Trace
 
 
@@ -42,9 +42,9 @@ def review(run: RunFolder, say: Callable[[str], None]) -> None:
     manifest, planned = run.manifest, run.manifest.plan.review
     if planned is None:
         raise Refusal("invalid_review", "The plan names no reviewers.")
-    with run.locked(), playing(StandIn(manifest.prompts)) if manifest.rehearsal else nullcontext() as stand_in:
+    with run.locked(), playing(ScriptedModel(manifest.prompts)) if manifest.rehearsal else nullcontext() as stand_in:
         for model in () if stand_in else filter(None, (*planned.reviewers, planned.auditor)):
-            key_in(model.key_env)
+            read_key(model.key_env)
         answers = _answers(run)
         asks = [
             ask
@@ -66,7 +66,7 @@ def _answers(run: RunFolder) -> dict[Slot, Trace]:
     return {slot: trace for slot in valid if (trace := run.trace(slot))}
 
 
-def _scores(run: RunFolder, planned: ReviewPlan, answers: dict[Slot, Trace]) -> Iterator[_Ask]:
+def _scores(run: RunFolder, planned: PlanReview, answers: dict[Slot, Trace]) -> Iterator[_Ask]:
     manifest, reviews = run.manifest, ReviewFolder(run)
     if (key := reviews.key()) is None:
         # Random, not seeded: neither an id nor the order of review can be worked out from the manifest.
@@ -79,7 +79,7 @@ def _scores(run: RunFolder, planned: ReviewPlan, answers: dict[Slot, Trace]) -> 
             yield _Ask(path, model, "review", manifest.prompts.review, packets[slot_id].model_dump_json())
 
 
-def _citations(run: RunFolder, planned: ReviewPlan, answers: dict[Slot, Trace]) -> Iterator[_Ask]:
+def _citations(run: RunFolder, planned: PlanReview, answers: dict[Slot, Trace]) -> Iterator[_Ask]:
     if planned.auditor is None:
         return
     with tempfile.TemporaryDirectory() as scratch:
@@ -107,3 +107,14 @@ def _ask(ask: _Ask, model: Model, seconds: float) -> None:
     if not exchange.answered:
         cause = f"{model.name} ended in {ending_of(conversation)}: {(exchange.reply.error or 'no reply')[:200]}"
         raise Refusal("run_stopped", f"{cause}. That request is kept and not repeated; run this again for the rest.")
+
+
+def reclassify(run: RunFolder, slot_id: str, to: str, reason: str) -> None:
+    slot = run.ended_slot(slot_id)
+    if to not in get_args(Demotion):
+        allowed = ", ".join(get_args(Demotion))
+        raise Refusal("invalid_request", f"A run can be demoted ({allowed}), and never promoted to a pass.")
+    if not reason.strip():
+        raise Refusal("invalid_request", "A reclassification needs its reason.")
+    entry = {"manifest_sha256": run.sha256, "slot": slot.id, "to": to, "reason": outgoing(reason.strip()).text}
+    run.append(Reclassification.model_validate(entry))

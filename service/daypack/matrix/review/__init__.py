@@ -1,1 +1,0 @@
-"""Judgements that are added to a run after its slots have ended."""
