@@ -71,7 +71,7 @@ class Llm(RemoteArm[ChatSettings]):
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         chat = open_chat(self.settings, default_agent=self.default_agent, seconds=self.seconds)
         ranking = Auto().rank(history, task, room, ledger)
-        catalog = Catalog(history, task, room, ranking, chat)
+        catalog = LlmCatalog(history, task, room, ranking, chat)
         if catalog.all_fits():
             return ranking
         if self.progress:
@@ -105,7 +105,7 @@ class CatalogEntry(NamedTuple):
     """In the envelope."""
 
 
-class Catalog:
+class LlmCatalog:
     """As many of `auto`'s best candidates as one request holds. Each can be delivered as it is shown."""
 
     def __init__(self, history: History, task: str, room: Room, ranking: Ranking, chat: Chat) -> None:
