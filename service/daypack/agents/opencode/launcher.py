@@ -33,23 +33,25 @@ class OpencodeLauncher(Launcher):
         plugin, files = bridged_handover(SCRIPT, handover)
         arguments = list(handover.arguments)
         arguments = self.headless(arguments) if handover.headless else [*arguments, f"--prompt={handover.task}"]
-        if _is_version_2():
+        version_2 = is_version_2()
+        if version_2:
             # Its shared background service would not see this run's settings, and it takes a plugin only as a folder.
             files[plugin.with_name("index.js")] = f'export {{ default }} from "./{plugin.name}";\n'
             plugin = plugin.parent
             if "--standalone" not in arguments:
                 arguments.insert(arguments.index("run") + 1 if handover.headless else 0, "--standalone")
+        server = server_entry(handover.server, version_2=version_2) if handover.server else None
         return Launch(
             "a plugin for this session",
             arguments,
             # As an argument of `run`, the task would gain quotes and backslashes.
             stdin=handover.task if handover.headless else None,
-            environment={_INLINE_CONFIG: _inline_config_with(plugin, handover.server)},
+            environment={_INLINE_CONFIG: _inline_config_with(plugin, server)},
             files=files,
         )
 
 
-def _is_version_2() -> bool:
+def is_version_2() -> bool:
     """Version 1 prints a bare number, and version 2 its name first."""
     with suppress(OSError, subprocess.TimeoutExpired):
         asked = subprocess.run([AGENT.name, "--version"], input=b"", capture_output=True, timeout=30, check=False)
@@ -57,14 +59,18 @@ def _is_version_2() -> bool:
     return False
 
 
-def _inline_config_with(plugin: Path, server: Sequence[str] | None) -> str:
+def server_entry(command: Sequence[str], *, version_2: bool) -> dict[str, object]:
+    """By default version 2 offers a server's tools only inside scripts, where a checkpoint is no call of its own."""
+    return {"type": "local", "command": list(command), **({"codemode": False} if version_2 else {})}
+
+
+def _inline_config_with(plugin: Path, server: dict[str, object] | None) -> str:
     """In version 1's form, which version 2 reads too."""
     try:
         config = {**jsonc.parse(os.environ.get(_INLINE_CONFIG) or "{}", DIALECT)}
         config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
         if server:
-            entry = {"type": "local", "command": list(server), "enabled": True}
-            config["mcp"] = {**config.get("mcp", {}), SERVER: entry}
+            config["mcp"] = {**config.get("mcp", {}), SERVER: {**server, "enabled": True}}
     except (ValueError, TypeError):
         raise Refusal("invalid_settings", f"{_INLINE_CONFIG} is not a JSON object of settings.") from None
     return json.dumps(config)

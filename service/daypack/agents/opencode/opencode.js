@@ -36,7 +36,7 @@ async function server({ client, directory }) {
   };
 }
 
-async function setup({ session, mcp, location }) {
+async function setup({ session, mcp, tool, location }) {
   let previous; // All terminals share this process, so it may be another's.
   const restored = new Set(); // An envelope waits in a queue before it is among the messages.
 
@@ -59,14 +59,10 @@ async function setup({ session, mcp, location }) {
   async function toolsStarted() {
     for (const end = Date.now() + TIMEOUT; Date.now() < end; await new Promise((wake) => setTimeout(wake, 100))) {
       const { data } = await mcp.list();
-      if (data.find(({ name }) => name === "daypack")?.status.status !== "pending") return;
+      if (!["pending", "connected"].includes(data.find(({ name }) => name === "daypack")?.status.status)) return;
+      if ((await tool.list()).some(({ options }) => options?.namespace === "daypack")) return;
     }
   }
-
-  // Called from a script, which is the default, a checkpoint would not be in the transcript as a call.
-  await mcp.transform((servers) => {
-    for (const [name, settings] of servers.list()) if (name === "daypack") settings.codemode ??= false;
-  });
 
   await session.hook("prompt", async ({ sessionID }) => {
     const { envelope, message } = await occasion(sessionID).then(

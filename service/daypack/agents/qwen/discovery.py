@@ -44,8 +44,8 @@ def _output_setting(folder: Path) -> str | None:
             from daypack.handoff.install import jsonc
 
             match jsonc.parse(text, "comments"):
-                case {"advanced": {"runtimeOutputDir": str(folder)}}:
-                    return folder
+                case {"advanced": {"runtimeOutputDir": str(setting)}}:
+                    return setting
     return None
 
 
