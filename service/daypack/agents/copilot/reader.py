@@ -28,6 +28,8 @@ class CopilotReader(Reader):
         self._running: dict[str, str] = {}
         """The tool of each call that has no result yet."""
         self._reasoning = ""
+        self._invoked_skill = ""
+        """The body of a skill that the user named, which is recorded before the prompt that names it."""
         self._compacting_from: int | None = None
 
     def take(self, record: Record) -> None:
@@ -45,6 +47,8 @@ class CopilotReader(Reader):
         match kind:
             case "user.message":
                 self._user(data)
+            case "skill.invoked":
+                self._skill(data)
             case "assistant.reasoning":
                 self._think(data["content"])
             case "assistant.message":
@@ -72,11 +76,21 @@ class CopilotReader(Reader):
         text, source = data["content"], data.get("source") or "user"
         if source == HANDOVER_SOURCE:
             self.out.handed(text)
+        elif source == "autopilot-objective":
+            self.out.user(text.removeprefix("Autopilot objective: "))
         elif source != "user" or data.get("isAutopilotContinuation"):
             self.out.skip("injected")
         else:
             self.out.user(text)
+            self.out.instructions(self._invoked_skill)
+            self._invoked_skill = ""
             self.out.skip("attachment", len(data.get("attachments") or ()))
+
+    def _skill(self, data: Record) -> None:
+        if data.get("trigger") == "user-invoked":
+            self._invoked_skill = data["content"]
+        elif data.get("trigger") != "context-load":
+            self.out.instructions(data["content"])
 
     def _think(self, text: str) -> None:
         """Some releases record a thought both by itself and with its reply."""
