@@ -100,6 +100,13 @@ def test_an_untouched_copy_gives_way_to_its_original_whose_refs_are_known(databa
     assert said(read_file(database, SESSION)) == ["In version 1."]
 
 
+@pytest.mark.parametrize("value", ["'text'", "'[1]'", "x'ff'"])
+def test_a_damaged_undo_mark_undoes_nothing(value, database, shop):
+    run_sql(database, f"UPDATE session_v2 SET revert = {value}")
+    session = found(shop)[0]
+    assert (session.opening().request, said(session.read())[-1]) == (RULE, "Try storing prices as Decimal instead.")
+
+
 def test_a_damaged_database_does_not_hide_the_others(database, shop):
     database.with_name("opencode-beta.db").write_bytes(b"SQLite format 3\0" + b"x" * 200)
     assert len(found(shop)) == 2

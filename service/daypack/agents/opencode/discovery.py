@@ -50,7 +50,7 @@ class _RowSession(LocalSession):
         lines: list[bytes] = []
         with suppress(sqlite3.Error):
             for record in session_records(self.database, self.row):
-                lines.append(json.dumps(record if lines else {**record, "messages": []}).encode())
+                lines.append(json.dumps(record if lines else {**record, "messages": []}, default=str).encode())
                 if len(lines) > 2 and len(lines).bit_count() == 1:
                     yield b"\n".join(lines)
             yield b"\n".join(lines)

@@ -16,7 +16,7 @@ class OpencodeV2Reader(Reader):
     def __init__(self, transcript: Transcript) -> None:
         super().__init__(transcript)
         self._directory: object = None
-        self._revert: Record = {}
+        self._undone_from = ""
         self._numbers: dict[str, int] = {}
         self._prompt_time: object = None
 
@@ -24,8 +24,8 @@ class OpencodeV2Reader(Reader):
         if "info" in record:
             self.out.session_id = record["info"]["id"]
             self.out.delegated = bool(record["info"].get("parentID"))
-            self._revert = record["info"].get("revert") or {}
             self._directory = record["info"]["location"].get("directory")
+            self._undone_from = str((record["info"].get("revert") or {}).get("messageID"))
             return
         self._numbers[record["id"]] = self.out.number
         time = (record.get("time") or {}).get("created")
@@ -55,8 +55,8 @@ class OpencodeV2Reader(Reader):
                 self.out.unknown(kind)
 
     def finish(self) -> None:
-        if undone_from := self._numbers.get(str(self._revert.get("messageID"))):
-            self.out.drop_from(undone_from, "rewound")
+        if self._undone_from in self._numbers:
+            self.out.drop_from(self._numbers[self._undone_from], "rewound")
 
     def _user(self, message: Record) -> None:
         self.out.user(message["text"])
