@@ -65,10 +65,8 @@ class CopilotReader(Reader):
                 self._plan_feedback(data)
             case "session.compaction_start" | "session.compaction_complete" | "session.context_cleared":
                 self._compaction(kind, data)
-            case "system.message":
-                self.out.skip("system_prompt")
-            case "system.notification":
-                self.out.skip("injected")
+            case "system.message" | "system.notification":
+                self.out.skip("system_prompt" if kind == "system.message" else "injected")
             case _ if not _BOOKKEEPING.fullmatch(kind):
                 self.out.unknown(kind)
 
