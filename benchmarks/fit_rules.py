@@ -56,7 +56,9 @@ class Fitter:
         key = frozenset(left_out)
         if key not in self._sentence_weights:
             kept = [example for example in self._examples if example.owner not in key]
-            self._sentence_weights[key] = model.Weights(fit_sentences.fitted(kept))
+            # Two owners are left out only to fit the rule weights, which need no more than this field.
+            fields = ["standing"] if len(key) > 1 else model.Judgement._fields
+            self._sentence_weights[key] = model.Weights(fit_sentences.fitted(kept, fields))
         model.judge.cache_clear()
         with (
             patch.object(model, "shipped_weights", lambda: self._sentence_weights[key]),

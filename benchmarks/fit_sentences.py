@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -28,7 +28,7 @@ HEADS = {
         },
     ),
     "standing": (
-        0.33,
+        0.2,
         {
             "projects": {"standing": (1, 2), "instruction": (0.4, 2), "plain": (0, 1)},
             "cases": {"standing": (1, 4), "instruction": (0.3, 2), "plain": (0, 2)},
@@ -49,14 +49,15 @@ HEADS = {
 STEPS = 300
 
 
-def fitted(labelled: Sequence[Example]) -> bytes:
-    """The contents of a weights file."""
+def fitted(labelled: Sequence[Example], fields: Collection[str] = model.Judgement._fields) -> bytes:
+    """The contents of a weights file. A field that is not asked for gets weights of zero."""
     slots = [_slots(example.text) for example in labelled]
     heads = []
     for name in model.Judgement._fields:
         penalty, table = HEADS[name]
         targets, counts = np.array([table[example.source].get(example.label, (0, 0)) for example in labelled]).T
-        heads.append(_regression(slots, targets, counts, penalty))
+        counts *= [example.weight for example in labelled]
+        heads.append(_regression(slots, targets, counts, penalty) if name in fields else np.zeros(SLOTS + 1))
     return zlib.compress(np.round(np.concatenate(heads) / model.STEP).astype("<i2").tobytes(), 9)
 
 

@@ -24,6 +24,7 @@ class Example(NamedTuple):
     owner: str
     """Who owns the repository. A fit leaves out all of an owner's, since the same people write in them."""
     source: str
+    weight: float = 1
 
 
 def letters(text: str) -> str:
@@ -64,7 +65,13 @@ def _projects(benchmark: Path) -> Iterator[Example]:
             "instruction": project["one_offs"],
         }
         files = sorted((benchmark / project["id"]).glob("*.jsonl"))
-        yield from _recorded(files, quotes, owners(benchmark)[project["id"]], "projects")
+        owner = owners(benchmark)[project["id"]]
+        wordings = [list({letters(quote["quote"]) for quote in rule["any_of"]}) for rule in project["rules"]]
+        for example in _recorded(files, quotes, owner, "projects"):
+            # A rule that was said in twenty ways must not drown out twenty that were said once.
+            ways = [len(own) for own in wordings if example.label == "standing" and states(example.text, own)]
+            yield example._replace(weight=max(ways, default=1) ** -0.5)
+        yield from (Example(rule["why"], "standing", owner, "projects") for rule in project["rules"])
 
 
 def _cases(benchmark: Path) -> Iterator[Example]:

@@ -19,6 +19,7 @@ _FRAGMENT, _LONGEST_JOINED = 25, 160
 """Characters. A fragment such as "keep it" means little without its neighbour on the line."""
 _HOPELESS = 0.002
 _POLISH = re.compile(r"`[^`\n]+`|\*\*|^#+ |—|→", re.MULTILINE)
+_CLAUSE_END = re.compile(r"[,;:.] | - |[，、。]| (?=(?:and|but|then) )")
 _NAME_PART = re.compile(r"\d+|[`/_]")
 _ANNOUNCES_PASTE = re.compile(
     r"(?<!\bmy )\b(?:reviews?|feedback|logs?|output|errors?|e-?mail|report|pasted?|says|said|wrote)\b[^:]{0,40}:$",
@@ -31,6 +32,8 @@ class Traits(NamedTuple):
 
     wording: float
     """The sentence model's log-odds that it is a standing rule."""
+    best_clause: float
+    """The same for the clause that is most like one, since a rule is often tacked on to a request."""
     message_length: float
     polish: float
     """How much Markdown the message has. People rarely type it, and models' prose is full of it."""
@@ -62,7 +65,7 @@ def scored(message: str) -> list[tuple[str, float, Assessment]]:
         odds = log_odds(shipped_rule_weights()["message"], traits)
         priority = max(probability(odds), retracts * exp(-traits.polish) / 2)
         if priority > _HOPELESS:
-            found.append((text, priority, (round(odds, 3), round(traits.wording, 3), retracts, sorted({*terms(text)}))))
+            found.append((text, priority, (round(odds, 3), round(traits.best_clause, 3), retracts, sorted({*terms(text)}))))
     return found
 
 
@@ -73,9 +76,9 @@ def passages(message: str) -> Iterator[tuple[str, Traits, bool]]:
     polish = log1p(sum(len(_POLISH.findall(message, max(0, start - 4), end)) for start, end in spans))
     for start, end in spans:
         text = message[start:end]
-        judgement = judge(text)
         traits = Traits(
-            wording=log(judgement.standing / (1 - judgement.standing)),
+            wording=_wording(text),
+            best_clause=max(_wording(clause) for clause in _clauses(text)),
             message_length=log(typed),
             polish=polish,
             ends_message=end == spans[-1][1],
@@ -85,7 +88,16 @@ def passages(message: str) -> Iterator[tuple[str, Traits, bool]]:
             shortness=max(0, log(50 / len(text.encode(errors="replace")))),
             longness=max(0, log(len(text) / 100)),
         )
-        yield text, traits, judgement.retraction > 0.5
+        yield text, traits, judge(text).retraction > 0.5
+
+
+def _wording(text: str) -> float:
+    standing = judge(text).standing
+    return log(standing / (1 - standing))
+
+
+def _clauses(text: str) -> list[str]:
+    return [clause for clause in _CLAUSE_END.split(text) if len(clause) > 8] or [text]
 
 
 def _spans(message: str) -> list[tuple[int, int]]:
