@@ -84,7 +84,7 @@ class Fitter:
 
 def _traits(history: daypack.History) -> list[tuple[str, Sequence[float]]]:
     messages = map(candidates.typed_text, history.occurrences)
-    return list({text: traits for m in messages for text, traits, _ in candidates.passages(m)}.items())
+    return list({text: traits for m in messages for text, traits in candidates.passages(m)}.items())
 
 
 def _repetitions(history: daypack.History) -> list[tuple[str, Sequence[float]]]:

@@ -24,7 +24,7 @@ import daypack
 from benchmarks.fit_rules import Fitter, LabelledProject
 from daypack.memory.project_envelope import for_sources
 from daypack.sources.lineage import join
-from daypack_selectors.arms.project.findings import LEAST_PROBABILITY, Findings
+from daypack_selectors.arms.project.findings import Findings
 from daypack_selectors.arms.project.model_choice import CANDIDATES, picked
 from daypack_selectors.arms.project.statements import statements_in
 from daypack_selectors.arms.remote.chat import ChatSettings, open_chat
@@ -49,7 +49,7 @@ def _lines(texts: Iterable[str]) -> bytes:
 
 
 def fitted_rules(files: list[Path]) -> bytes:
-    found = Findings(statements_in(_history(files))).best(150, LEAST_PROBABILITY)
+    found = Findings(statements_in(_history(files))).best(150)
     return _lines(finding.statement.text for finding in found)
 
 
@@ -73,7 +73,9 @@ def model_rules(files: list[Path], requests: Path | None, answers: Path | None) 
     ledger = Ledger()
     with _answering(answer) as (url, received), patch.dict(os.environ, no_proxy="*"):
         found = picked(
-            Findings(statements_in(_history(files))).best(CANDIDATES), open_chat(ChatSettings(url=url)), ledger
+            Findings(statements_in(_history(files))).best(CANDIDATES, doubtful=True),
+            open_chat(ChatSettings(url=url)),
+            ledger,
         )
     if requests:
         text = "\n\n".join(message["content"] for message in received[0]["messages"])

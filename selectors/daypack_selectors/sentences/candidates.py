@@ -17,6 +17,7 @@ from daypack_selectors.sentences.typed import typed_sentences
 
 _FRAGMENT, _LONGEST_JOINED = 25, 160
 """Characters. A fragment such as "keep it" means little without its neighbour on the line."""
+_LONG_MESSAGE = 1000
 _HOPELESS = 0.002
 _POLISH = re.compile(r"`[^`\n]+`|\*\*|^#+ |—|→", re.MULTILINE)
 _CLAUSE_END = re.compile(r"[,;:.] | - |[，、。]| (?=(?:and|but|then) )")
@@ -46,8 +47,8 @@ class Traits(NamedTuple):
     longness: float
 
 
-Assessment = tuple[float, float, bool, list[str]]
-"""Of a passage: its log-odds from `Traits`, those from its wording alone, whether it retracts, and its terms."""
+Assessment = tuple[float, float, float, bool, list[str]]
+"""What an index keeps of a passage. `Statement` names the parts."""
 
 
 def typed_text(occurrence: Occurrence) -> str:
@@ -61,16 +62,32 @@ def typed_text(occurrence: Occurrence) -> str:
 def scored(message: str) -> list[tuple[str, float, Assessment]]:
     """Each passage with its priority. Retractions rank high, so that no cut-off keeps a rule and loses its end."""
     found = []
-    for text, traits, retracts in passages(message):
+    for text, traits in passages(message):
+        judgement, typed = judge(text), exp(-traits.polish)
+        retracts = judgement.retraction > 0.5
+        outright = (
+            judgement.instruction * judgement.standing**0.5 * typed * min(1, _LONG_MESSAGE / exp(traits.message_length))
+        )
         odds = log_odds(shipped_rule_weights()["message"], traits)
-        priority = max(probability(odds), retracts * exp(-traits.polish) / 2)
+        priority = max(probability(odds), outright, retracts * typed / 2)
         if priority > _HOPELESS:
-            found.append((text, priority, (round(odds, 3), round(traits.best_clause, 3), retracts, sorted({*terms(text)}))))
+            found.append(
+                (
+                    text,
+                    priority,
+                    (
+                        round(odds, 3),
+                        round(traits.best_clause, 3),
+                        round(outright, 3),
+                        retracts,
+                        sorted({*terms(text)}),
+                    ),
+                )
+            )
     return found
 
 
-def passages(message: str) -> Iterator[tuple[str, Traits, bool]]:
-    """Each with whether it takes something back."""
+def passages(message: str) -> Iterator[tuple[str, Traits]]:
     spans = _spans(message)
     typed = sum(end - start for start, end in spans)
     polish = log1p(sum(len(_POLISH.findall(message, max(0, start - 4), end)) for start, end in spans))
@@ -88,7 +105,7 @@ def passages(message: str) -> Iterator[tuple[str, Traits, bool]]:
             shortness=max(0, log(50 / len(text.encode(errors="replace")))),
             longness=max(0, log(len(text) / 100)),
         )
-        yield text, traits, judge(text).retraction > 0.5
+        yield text, traits
 
 
 def _wording(text: str) -> float:

@@ -18,7 +18,7 @@ _MACHINE_LINE = re.compile(
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[(\"'*_“¿¡]*[^\W\d_]+(?:['’/-][^\W\d_]+)*[)\"'*_”.,:;!?]*(?!\S)")
 _CODE_MARK = re.compile(r"[={}\[\]<>|\\]|\w\(|\S {3,}(?=\S)|;$")
-_NAMED_THING = re.compile(r"`[^`]*`|https?://\S+|\[Image #\d+\]|[-=]>")
+_NAMED_THING = re.compile(r"`[^`]*`|https?://\S+|(?<!\S)\[(?:Image #\d+|masked)\]|[-=]>")
 _BULLET = re.compile(r"\s*(?:(?:[-*•+]|#{1,6}|\d{1,2}[.)])\s+)*")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bz\.B)[.!?।؟]+[\"')*”]*(?=\s)|[。！？]+")
 _LETTER = re.compile(r"[^\W\d_]")

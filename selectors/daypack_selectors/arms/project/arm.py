@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 
 from daypack_selectors.arms.auto import Auto
-from daypack_selectors.arms.project.findings import LEAST_PROBABILITY, Finding, Findings
+from daypack_selectors.arms.project.findings import Finding, Findings
 from daypack_selectors.arms.project.past_requests import PastRequests
 from daypack_selectors.arms.project.statements import statements_in
 from daypack_selectors.history import History
@@ -37,7 +37,7 @@ class ProjectArm:
 
 
 def rules_for(findings: Findings, task: str) -> list[Finding]:
-    return findings.best(MOST_RULES, LEAST_PROBABILITY, task)
+    return findings.best(MOST_RULES, task)
 
 
 def _own_findings(history: History) -> Findings:

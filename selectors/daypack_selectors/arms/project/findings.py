@@ -1,12 +1,12 @@
 """Finds the rules among a project's statements: scores them, merges restatements and drops what was withdrawn."""
 
 import heapq
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from daypack_selectors.arms.project.contradiction import contradicts, negates
 from daypack_selectors.arms.project.similarity import Similarity
 from daypack_selectors.arms.project.statements import Statement
 from daypack_selectors.search.terms import terms
@@ -17,14 +17,15 @@ WEIGHED = 700
 """How many of the most promising wordings are scored in full."""
 RELATED, RESTATED = 0.2, 0.55
 """Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
-LEAST_PROBABILITY = 0.04
-"""Below it a finding is not listed or delivered, unless a chat model picks it."""
+_LIKELY, _WORDED_LIKE_ONE = 0.2, -2.2
+"""With a lower probability and lower log-odds from its wording, a statement is doubtful."""
 LATELY, ON_TASK = 5, 3
 """What being said in the latest session, and having just the terms of the task, add to a worth of 1."""
 _ECHO = 0.35
 _ON_ITS_SUBJECT = 0.25
 _HEADER_BYTES = 22
-_NEGATION = re.compile(r"\b(?:never|not|no|stop|avoid|don['’]?t(?! forget)|\w+n['’]t(?! forget))\b", re.IGNORECASE)
+_OUTRIGHT = 0.4
+"""Of two statements that contradict each other, the later ends the earlier if both are this outright."""
 
 
 class Finding(NamedTuple):
@@ -65,9 +66,9 @@ class Findings:
         self._statements = statements
         groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
         for moment, statement in enumerate(statements):
-            groups[statement.retracts, _forbids(statement), *statement.terms].append(moment)
-        self._moments = sorted(groups.values(), key=lambda group: -max(statements[m].odds for m in group))
-        self._best = [max((statements[m] for m in reversed(group)), key=lambda s: s.odds) for group in self._moments]
+            groups[statement.retracts, negates(statement.text), *statement.terms].append(moment)
+        self._moments = sorted(groups.values(), key=lambda group: -max(statements[m].promise() for m in group))
+        self._best = [max((statements[m] for m in reversed(group)), key=Statement.promise) for group in self._moments]
         self._sessions = [{statements[moment].session for moment in group} for group in self._moments]
         self._settled = {text: len(self._best) + number for number, text in enumerate(dict.fromkeys(settled))}
         self._similarity = Similarity([s.terms for s in self._best] + [sorted({*terms(t)}) for t in self._settled])
@@ -84,8 +85,8 @@ class Findings:
         weighed = (place for place in range(min(WEIGHED, len(self._best))) if self._best[place].terms)
         return {place: (self._best[place], self._repetition(place)) for place in weighed}
 
-    def best(self, limit: int, least: float = 0, task: str | None = None) -> list[Finding]:
-        """By probability, less for length and for resembling a better one. `least` is the lowest probability.
+    def best(self, limit: int, task: str | None = None, *, doubtful: bool = False) -> list[Finding]:
+        """By probability, less for length and for resembling a better one.
 
         For a new session's `task`, even an empty one, what was said lately or shares its terms counts for more.
         """
@@ -93,7 +94,7 @@ class Findings:
         worth = {
             place: chance / (len(self._best[place].text.encode()) + _HEADER_BYTES) ** 0.5
             for place, chance in chances.items()
-            if chance >= least
+            if doubtful or chance >= _LIKELY or self._best[place].wording > _WORDED_LIKE_ONE
         }
         gone = set(self._unwanted)
         if task is not None:
@@ -117,8 +118,12 @@ class Findings:
 
     @cached_property
     def _chances(self) -> dict[int, float]:
+        """The fitted odds and an outright wording are two chances of being a rule."""
         weights = shipped_rule_weights()["project"]
-        return {place: probability(log_odds(weights, seen)) for place, (_, seen) in self.repetitions().items()}
+        return {
+            place: 1 - (1 - probability(log_odds(weights, seen))) * (1 - statement.outright**2)
+            for place, (statement, seen) in self.repetitions().items()
+        }
 
     @cached_property
     def _ages(self) -> dict[str, int]:
@@ -160,14 +165,13 @@ class Findings:
 
     def _taken_back(self) -> Iterator[int]:
         """Wordings that were last said before a retraction on their subject, or before their opposite."""
-        for place, later in enumerate(self._best[:WEIGHED]):
-            if later.wording > 0 and not later.retracts:
-                earlier = self._earlier(place)
-                yield from (p for p, near in earlier if near >= 0.7 and _forbids(self._best[p]) != _forbids(later))
         for place, later in enumerate(self._best):
             if later.retracts:
                 subjects = [other for other, closeness in self._earlier(place) if closeness >= _ON_ITS_SUBJECT]
                 yield from subjects or self._just_before(place)
+            elif later.outright > _OUTRIGHT:
+                rules = (other for other, _ in self._earlier(place) if self._best[other].outright > _OUTRIGHT)
+                yield from (rule for rule in rules if contradicts(self._best[rule].text, later.text))
 
     def _earlier(self, place: int) -> list[tuple[int, float]]:
         return [(p, near) for p, near in self._near(place) if self._moments[p][-1] < self._moments[place][-1]]
@@ -179,10 +183,6 @@ class Findings:
         follows = before.session == retraction.session and retraction.position - before.position <= 4
         follows &= len(retraction.terms) <= 2
         return [p for p, moments in enumerate(self._moments) if moments[-1] == moment - 1] if follows else []
-
-
-def _forbids(statement: Statement) -> bool:
-    return _NEGATION.search(statement.text) is not None
 
 
 @lru_cache(maxsize=1)

@@ -11,8 +11,8 @@ from daypack_selectors.room import Citation, Room
 from daypack_selectors.search.terms import terms
 
 _OUTCOME_CHARACTERS = 160
-_TERSE = 40
-"""Characters. With two terms or fewer, a message only approves or urges on."""
+_TERSE = 30
+"""Characters. With three terms or fewer, a message only approves or urges on."""
 
 
 class PastRequests:
@@ -47,7 +47,7 @@ class PastRequests:
             return
         text = self._room.outgoing(position).text
         excerpts = self._wanted(position, candidate.citation.excerpts if candidate.citation else (text,))
-        if not excerpts or (not is_last and len(text) <= _TERSE and len(terms(text)) <= 2):
+        if not excerpts or (not is_last and len(text) <= _TERSE and len(terms(text)) <= 3):
             return
         if self._room.whole and excerpts != [text]:
             return

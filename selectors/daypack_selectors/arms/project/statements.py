@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from daypack_selectors.history import History
 from daypack_selectors.masking import outgoing
-from daypack_selectors.sentences.candidates import scored, typed_text
+from daypack_selectors.sentences.candidates import probability, scored, typed_text
 
 POOL = 2000
 """How many statements are compared with each other."""
@@ -24,21 +24,25 @@ class Statement(NamedTuple):
     """The log-odds that it is a rule, by its message alone."""
     wording: float
     """The same by its wording alone."""
+    outright: float
+    """How plainly it declares a rule, from 0 to 1. Real projects have too few such for a fit to learn their worth."""
     retracts: bool
     terms: list[str]
+
+    def promise(self) -> float:
+        return max(probability(self.odds), self.outright)
 
 
 def statements_in(history: History) -> list[Statement]:
     """The most promising, oldest first."""
-    ranked = []
+    ranked: list[tuple[float, int, Statement]] = []
     for position in history.positions("user"):
-        occurrence, origin = history.occurrences[position], history.origin(position)
-        if occurrence.ref not in history.pinned:
-            session = session_of(history, position)
-            ranked += [
-                (priority, len(ranked) + number, Statement(text, session, occurrence.ref, position, origin.time, *rest))
-                for number, (text, priority, rest) in enumerate(scored(outgoing(typed_text(occurrence)).text))
-            ]
+        occurrence, time = history.occurrences[position], history.origin(position).time
+        if occurrence.ref in history.pinned:
+            continue
+        for text, priority, assessment in scored(outgoing(typed_text(occurrence)).text):
+            statement = Statement(text, session_of(history, position), occurrence.ref, position, time, *assessment)
+            ranked.append((priority, len(ranked), statement))
     best = sorted(ranked, reverse=True)[:POOL]
     return in_order(statement for _, _, statement in sorted(best, key=lambda entry: entry[1]))
 

@@ -8,7 +8,7 @@ from daypack.cli.rule_sources import load_statements
 from daypack.memory.pins import PinStore
 from daypack.memory.rules import ListedRule, as_markdown, pinned_rules
 from daypack.sources.project import Project
-from daypack_selectors.arms.project.findings import LEAST_PROBABILITY, Finding, Findings
+from daypack_selectors.arms.project.findings import Finding, Findings
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.refusal import Refusal
 
@@ -43,7 +43,7 @@ def command(
     if limit is None:
         limit = _SHOWN_AS_JSON if as_json else _SHOWN
     findings = Findings(load_statements(sources or []), pins.texts())
-    found = _picked_by_model(findings) if arm == "llm" else findings.best(limit + 1, LEAST_PROBABILITY)
+    found = _picked_by_model(findings) if arm == "llm" else findings.best(limit + 1)
     # Named sources may be another project's, so only the pins that they state are listed.
     listed = [rule for rule in pinned_rules(pins, findings) if rule.said or not sources]
     listed += map(ListedRule.found, found[:limit])
@@ -66,7 +66,7 @@ def _picked_by_model(findings: Findings) -> list[Finding]:
 
     chat, ledger = open_chat(), Ledger()
     try:
-        found = picked(findings.best(CANDIDATES), chat, ledger)
+        found = picked(findings.best(CANDIDATES, doubtful=True), chat, ledger)
     except Refusal as refusal:
         refusal.receipt = with_ledger(refusal.receipt, ledger)
         raise
