@@ -36,7 +36,7 @@ def command(
         say(f"pulled {count:,} occurrences")
     else:
         _save(pulled, output)
-        say(f"pulled {count:,} occurrences. To carry on: daypack resume {shlex.quote(str(output))}")
+        say(f"pulled {count:,} occurrences. To carry on: daypack resume {shlex.quote(str(output))} --to AGENT")
 
 
 def _save(pulled: bytes, path: Path) -> None:
