@@ -14,7 +14,7 @@ from daypack_selectors.history import History, SourceReport
 from daypack_selectors.occurrence import Occurrence, Origin
 from daypack_selectors.refusal import Refusal
 
-RECENT = (200, 60, 60)
+RECENT = (120, 30, 30)
 """How many of their last occurrences the latest sessions give, the latest first."""
 _MATCHES = 30
 _QUERY_CHARACTERS = 500

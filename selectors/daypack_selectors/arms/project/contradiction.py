@@ -1,6 +1,7 @@
 """Whether one English rule turns down what another asks for."""
 
 import re
+from functools import lru_cache
 
 from daypack_selectors.search.terms import terms
 
@@ -17,15 +18,17 @@ def negates(text: str) -> bool:
 
 
 def contradicts(earlier: str, later: str) -> bool:
-    return _rejects(later, earlier) or _rejects(earlier, later)
+    sides = _stance(earlier), _stance(later)
+    return any(subject <= asked_for for (_, rejected), (asked_for, _) in (sides, sides[::-1]) for subject in rejected)
 
 
-def _rejects(text: str, other: str) -> bool:
-    asked_for = set(terms(_REJECTION.sub(" ", other)))
+@lru_cache(maxsize=2048)
+def _stance(text: str) -> tuple[set[str], list[set[str]]]:
+    """The terms that it asks for, and those of each thing that it turns down."""
+    rejected = []
     for rejection in _REJECTION.finditer(text):
         subject = set(terms(rejection["subject"]))
         # "Don't commit" is too little to end every rule about commits, but "instead of npm" is enough.
-        is_definite = len(subject) >= (1 if rejection["replaced"] else 2) and not _CONDITION.search(rejection[0])
-        if is_definite and subject <= asked_for:
-            return True
-    return False
+        if len(subject) >= (1 if rejection["replaced"] else 2) and not _CONDITION.search(rejection[0]):
+            rejected.append(subject)
+    return set(terms(_REJECTION.sub(" ", text))), rejected

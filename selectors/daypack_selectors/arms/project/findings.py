@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from daypack_selectors.arms.project.contradiction import contradicts, negates
@@ -13,7 +13,7 @@ from daypack_selectors.search.terms import terms
 from daypack_selectors.sentences.candidates import log_odds, probability, shipped_rule_weights
 from daypack_selectors.sentences.identity import rule_id
 
-WEIGHED = 700
+WEIGHED, WEIGHED_WITH_DOUBTFUL = 350, 700
 """How many of the most promising wordings are scored in full."""
 RELATED, RESTATED = 0.2, 0.55
 """Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
@@ -22,7 +22,7 @@ _LIKELY, _WORDED_LIKE_ONE = 0.2, -2.2
 LATELY, ON_TASK = 5, 3
 """What being said in the latest session, and having just the terms of the task, add to a worth of 1."""
 _ECHO = 0.35
-_ON_ITS_SUBJECT = 0.25
+_ON_ITS_SUBJECT = 0.22
 _HEADER_BYTES = 22
 _OUTRIGHT = 0.4
 """Of two statements that contradict each other, the later ends the earlier if both are this outright."""
@@ -67,8 +67,11 @@ class Findings:
         groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
         for moment, statement in enumerate(statements):
             groups[statement.retracts, negates(statement.text), *statement.terms].append(moment)
-        self._moments = sorted(groups.values(), key=lambda group: -max(statements[m].promise() for m in group))
-        self._best = [max((statements[m] for m in reversed(group)), key=Statement.promise) for group in self._moments]
+        ranks = [(statement.promise(), moment) for moment, statement in enumerate(statements)]
+        ranked = sorted(((max(map(ranks.__getitem__, group)), group) for group in groups.values()), reverse=True)
+        self._moments = [group for _, group in ranked]
+        self._best = [statements[moment] for (_, moment), _ in ranked]
+        self._chances = cache(self._chances_of_first)
         self._sessions = [{statements[moment].session for moment in group} for group in self._moments]
         self._settled = {text: len(self._best) + number for number, text in enumerate(dict.fromkeys(settled))}
         self._similarity = Similarity([s.terms for s in self._best] + [sorted({*terms(t)}) for t in self._settled])
@@ -81,8 +84,8 @@ class Findings:
     def said(self, settled: str) -> list[Statement]:
         return self._said(self._restating(settled))
 
-    def repetitions(self) -> dict[int, tuple[Statement, Repetition]]:
-        weighed = (place for place in range(min(WEIGHED, len(self._best))) if self._best[place].terms)
+    def repetitions(self, count: int = WEIGHED_WITH_DOUBTFUL) -> dict[int, tuple[Statement, Repetition]]:
+        weighed = (place for place in range(min(count, len(self._best))) if self._best[place].terms)
         return {place: (self._best[place], self._repetition(place)) for place in weighed}
 
     def best(self, limit: int, task: str | None = None, *, doubtful: bool = False) -> list[Finding]:
@@ -90,7 +93,7 @@ class Findings:
 
         For a new session's `task`, even an empty one, what was said lately or shares its terms counts for more.
         """
-        chances = self._chances
+        chances = self._chances(WEIGHED_WITH_DOUBTFUL if doubtful else WEIGHED)
         worth = {
             place: chance / (len(self._best[place].text.encode()) + _HEADER_BYTES) ** 0.5
             for place, chance in chances.items()
@@ -116,13 +119,12 @@ class Findings:
             found.append(Finding(self._best[place], chances[place], self._said(same)))
         return found
 
-    @cached_property
-    def _chances(self) -> dict[int, float]:
+    def _chances_of_first(self, count: int) -> dict[int, float]:
         """The fitted odds and an outright wording are two chances of being a rule."""
         weights = shipped_rule_weights()["project"]
         return {
             place: 1 - (1 - probability(log_odds(weights, seen))) * (1 - statement.outright**2)
-            for place, (statement, seen) in self.repetitions().items()
+            for place, (statement, seen) in self.repetitions(count).items()
         }
 
     @cached_property
@@ -167,14 +169,15 @@ class Findings:
         """Wordings that were last said before a retraction on their subject, or before their opposite."""
         for place, later in enumerate(self._best):
             if later.retracts:
-                subjects = [other for other, closeness in self._earlier(place) if closeness >= _ON_ITS_SUBJECT]
-                yield from subjects or self._just_before(place)
-            elif later.outright > _OUTRIGHT:
-                rules = (other for other, _ in self._earlier(place) if self._best[other].outright > _OUTRIGHT)
+                yield from self._earlier(place) or self._just_before(place)
+            elif later.outright > _OUTRIGHT and place < WEIGHED:
+                rules = (other for other in self._earlier(place) if self._best[other].outright > _OUTRIGHT)
                 yield from (rule for rule in rules if contradicts(self._best[rule].text, later.text))
 
-    def _earlier(self, place: int) -> list[tuple[int, float]]:
-        return [(p, near) for p, near in self._near(place) if self._moments[p][-1] < self._moments[place][-1]]
+    def _earlier(self, place: int) -> list[int]:
+        """The wordings on its subject that were last said before it."""
+        related = (other for other, closeness in self._near(place) if closeness >= _ON_ITS_SUBJECT)
+        return [other for other in related if self._moments[other][-1] < self._moments[place][-1]]
 
     def _just_before(self, place: int) -> list[int]:
         """What a retraction without a subject, such as "Scratch that", refers to."""

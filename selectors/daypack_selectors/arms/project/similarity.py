@@ -1,6 +1,6 @@
 """Which texts say much the same: the cosine of their terms, each weighed by its rarity."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from math import hypot, log
 
@@ -15,15 +15,13 @@ class Similarity:
     """Texts are given as their terms, the most important text first, and are named by their place."""
 
     def __init__(self, texts: Sequence[Collection[str]]) -> None:
-        counts = Counter(term for text in texts for term in text)
-        self._rarity = {term: log((len(texts) + _BACKGROUND) / count) for term, count in counts.items()}
-        self._texts = texts
-        self._lengths = [hypot(*map(self._rarity.__getitem__, text)) for text in texts]
-        self._holders: dict[str, list[int]] = defaultdict(list)
+        holders: dict[str, list[int]] = defaultdict(list)
         for place, text in enumerate(texts):
             for term in text:
-                if len(self._holders[term]) < _MOST_HOLDERS:
-                    self._holders[term].append(place)
+                holders[term].append(place)
+        self._texts, self._holders = texts, holders
+        self._rarity = {term: log((len(texts) + _BACKGROUND) / len(places)) for term, places in holders.items()}
+        self._lengths = [hypot(*map(self._rarity.__getitem__, text)) for text in texts]
         self._near: dict[int, dict[int, float]] = {}
 
     def near(self, place: int) -> dict[int, float]:
@@ -32,7 +30,7 @@ class Similarity:
             shared: dict[int, float] = defaultdict(float)
             for term in self._texts[place]:
                 weight = self._rarity[term] ** 2 / self._lengths[place]
-                for other in self._holders[term]:
+                for other in self._holders[term][:_MOST_HOLDERS]:
                     shared[other] += weight
             lengths = self._lengths
             near = {other: total / lengths[other] for other, total in shared.items() if total > _LEAST * lengths[other]}

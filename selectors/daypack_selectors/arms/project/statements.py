@@ -8,7 +8,7 @@ from daypack_selectors.history import History
 from daypack_selectors.masking import outgoing
 from daypack_selectors.sentences.candidates import probability, scored, typed_text
 
-POOL = 2000
+POOL = 1200
 """How many statements are compared with each other."""
 
 
