@@ -1,190 +1,133 @@
-"""Fits `auto`'s weights to labelled cases, and scores them on sessions that the fit has not seen.
+"""Fits `auto`'s weights to labelled cases, and scores repositories that the fit has not seen.
 
-    uv run benchmarks/fit_auto.py CASES
+    uv run python -m benchmarks.fit_auto [--write] [--budget BYTES...] [--shared FOLDER]
 
-The fit maximises the needs met by a smoothed packer, in which the chance of being taken rises with worth per
-byte and the expected size is the budget. A short local search with the real packer follows.
+The model gives each piece a share of its case's needs, and the fit maximises the likelihood of where they lie. Pieces
+that the present state takes anyway are left out, with the needs that they meet. For the scores, the repositories'
+owners are split into folds, and both these weights and the sentence model are fitted without the fold that is packed.
 """
 
-import sys
+import argparse
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
 
-from daypack import History
-from daypack.compare.cases import LabelledCase, Quote, letters, read_cases
-from daypack.sources.transcripts import read_bytes
-from daypack_selectors.arms.auto import Auto
-from daypack_selectors.arms.auto.analysis import Analysis
-from daypack_selectors.arms.auto.cues import subject_of
-from daypack_selectors.arms.auto.parameters import SHIPPED
-from daypack_selectors.arms.auto.worth import match_signals, worth_for
-from daypack_selectors.packer import select
+from benchmarks import fit_sentences, labelled_sentences
+from benchmarks.score_auto import CODING, SHARED, Case, cases_of, envelope_of, score
+from daypack.compare.cases import letters
+from daypack_selectors.arms.auto import Auto, take_state, weights, wording
+from daypack_selectors.arms.auto.analysis import MATCH, Analysis
+from daypack_selectors.arms.auto.chooser import Chooser
+from daypack_selectors.arms.auto.parameters import SHIPPED, Parameters
+from daypack_selectors.arms.auto.signals import SIGNALS
+from daypack_selectors.packer import DEFAULT_BUDGET
+from daypack_selectors.room import Room
+from daypack_selectors.sentences.model import Weights
 
 Floats = NDArray[np.float64]
 
-NAMES = list(SHIPPED.fitted)
-"""The last is `match`, the only signal that depends on the task."""
-BUDGETS = (4096, 8192, 10240)
-SHARPNESS = 3
-LIKELIHOOD = 0.01
-"""A little weight on ranking every labelled occurrence high steadies the fit."""
-RIDGE = 0.15
-STEPS = 100
-TRIALS = 400
-FOLDS = 3
-PLAIN = replace(
-    SHIPPED, fitted=dict.fromkeys(NAMES, 0.0) | {"distance": -1.0, "user": 1.0, "reply": 1.0, "tool_age": -0.5}
-)
-"""Novelty depends on a ranking. A plain one keeps the shipped weights out of their own validation."""
+NAMES = [*SIGNALS, MATCH]
+RIDGE = 2.0
+FACT_WEIGHT = 1.0
+STEPS = 8
+FOLDS = 4
 
 
 class Example(NamedTuple):
-    """One case. Each array has a row for each candidate."""
+    """One case. There is a row for each piece."""
 
-    session: str
-    task: str
-    history: History
-    positions: list[int]
     signals: Floats
-    other_worth: Floats
-    cost: Floats
-    """With what the candidate requires."""
-    novelty: Floats
-    meets: Floats
-    """A column for each need."""
-    supersedes: Floats
+    needs: Floats
+    """A need that several pieces meet is shared among them."""
 
 
-def example_of(case: LabelledCase, folder: Path) -> Example:
-    history = read_bytes(b"\n".join((folder / case.file).read_bytes().split(b"\n")[: case.history_lines]))
-    analysis = Analysis(history, PLAIN)
-    worth = worth_for(analysis, case.task)
-    matches = match_signals(analysis, analysis.index.scores(subject_of(case.task)))
-    positions = list(worth.in_hand)
-    rows = [{**analysis.signals.of(p), "match": matches.get(p, 0)} for p in positions]
-    texts = [letters(history.occurrences[p].text) for p in positions]
-    return Example(
-        case.file,
-        case.task,
-        history,
-        positions,
-        signals=np.array([[row.get(name, 0) for name in NAMES] for row in rows], dtype=float),
-        other_worth=np.array([worth.standing.get(p, 0) + worth.lookup.get(p, 0) for p in positions]),
-        cost=np.array([sum(analysis.sizes[m] + PLAIN.fragment for m in analysis.group(p)) for p in positions]),
-        novelty=np.array(novelties(history, analysis, case.task, positions)),
-        meets=holding(texts, [need.any_of for need in case.needs]),
-        supersedes=holding(texts, [need.supersedes for need in case.needs]),
-    )
-
-
-def holding(texts: list[str], needs: list[list[Quote]]) -> Floats:
-    quotes = [[letters(quote.quote) for quote in need] for need in needs]
-    return np.array([[any(quote in text for quote in need) for need in quotes] for text in texts], dtype=float)
-
-
-def novelties(history: History, analysis: Analysis, task: str, positions: list[int]) -> list[float]:
-    """The share of each candidate's terms that nothing chosen before it holds."""
-    result = select(history, task, budget=max(BUDGETS), configured=Auto(PLAIN))
-    said: set[str] = set()
-    novelty = {}
-    for position in dict.fromkeys([candidate.position for candidate in result.ranking.candidates] + positions):
-        terms = analysis.index.terms(position)
-        novelty[position] = (len(terms - said) + 0.1) / (len(terms) + 0.1)
-        said |= terms if position in result.fit.taken else set()
-    return [novelty[position] for position in positions]
-
-
-def gradient(example: Example, fitted: Floats) -> Floats:
-    share = np.exp(example.signals @ fitted)
-    share /= share.sum()
-    centred = example.signals - share @ example.signals
-    worth = share + example.other_worth
-    eagerness = SHARPNESS * np.log(worth * example.novelty / example.cost)
-    pull = sum(pull_at(budget, example, eagerness) for budget in BUDGETS) / len(BUDGETS)
-    labelled = example.meets @ (1 / np.sqrt(np.maximum(example.meets.sum(axis=0), 1)))
-    return np.asarray((SHARPNESS * pull * share / worth + LIKELIHOOD * labelled) @ centred)
-
-
-def pull_at(budget: int, example: Example, eagerness: Floats) -> Floats:
-    """How the expected needs met change with each candidate's eagerness, the expected size held at the budget."""
-    low, high = eagerness.min() - 10, eagerness.max() + 10
-    for _ in range(14):
-        bar = (low + high) / 2
-        taken = 0.9999 / (1 + np.exp(bar - eagerness))
-        low, high = (bar, high) if taken @ example.cost > budget else (low, bar)
-    unmet = np.exp(np.log1p(-taken) @ example.meets)
-    gain = example.meets @ unmet / (1 - taken)
-    slope = taken * (1 - taken)
-    return np.asarray(slope * (gain - example.cost * (gain @ slope) / (example.cost @ slope)))
+def example_of(case: Case, parameters: Parameters = SHIPPED) -> Example:
+    history = case.history
+    analysis, room = Analysis(history, parameters), Room(history, DEFAULT_BUDGET)
+    choice = Chooser(analysis, room, room.bytes)
+    take_state(analysis, case.task, choice, room)
+    forms = choice.forms.items()
+    given = letters("".join("".join(form.excerpts) if form else history.occurrences[p].text for p, form in forms))
+    pieces = [piece for piece in analysis.context.pieces.all if not choice.has(piece)]
+    texts, needs = [letters(piece.text) for piece in pieces], np.zeros(len(pieces))
+    for need in case.needs:
+        if not any(quote in given for quote in need.quotes):
+            meets = np.array([any(quote in text for quote in need.quotes) for text in texts], dtype=float)
+            needs += meets / max(meets.sum(), 1) * (FACT_WEIGHT if need.kind == "fact" else 1)
+    match, columns = analysis.worth(case.task).match, []
+    for build, roles in SIGNALS.values():
+        measure = build(analysis.context)
+        columns.append([measure(piece) if piece.role in roles else 0 for piece in pieces])
+    return Example(np.array([*columns, [match.get(piece, 0) for piece in pieces]], dtype=float).T, needs)
 
 
 def fit(examples: Sequence[Example]) -> dict[str, float]:
-    """Adam, from zero."""
-    fitted, mean, square = np.zeros((3, len(NAMES)))
-    for step in range(1, STEPS):
-        slope = sum(gradient(example, fitted) for example in examples) - RIDGE * fitted
-        mean, square = 0.8 * mean + 0.2 * slope, 0.95 * square + 0.05 * slope**2
-        fitted += 0.15 * (1 - step / STEPS) * (mean / (1 - 0.8**step)) / (np.sqrt(square / (1 - 0.95**step)) + 1e-9)
+    """By Newton's method. The likelihood is concave, so there is one best answer."""
+    fitted = np.zeros(len(NAMES))
+    for _ in range(STEPS):
+        slope, curvature = -RIDGE * fitted, RIDGE * np.eye(len(NAMES))
+        for signals, needs in (example for example in examples if example.needs.any()):
+            share = np.exp(signals @ fitted)
+            share /= share.sum()
+            centred = signals - share @ signals
+            slope += needs @ centred
+            curvature += needs.sum() * (centred.T * share) @ centred
+        step = np.linalg.solve(curvature, slope)
+        fitted += step / max(np.abs(step).max(), 1)
     return dict(zip(NAMES, fitted.round(2).tolist(), strict=True))
 
 
-def outcomes(examples: Sequence[Example], fitted: dict[str, float], budget: int) -> Floats:
-    """By the real packer, for each case: its needs, those met, and the stale deliveries."""
-    arm = Auto(replace(SHIPPED, fitted=fitted))
-    found = []
-    for example in examples:
-        selection = select(replace(example.history), example.task, budget=budget, configured=arm)
-        taken = np.isin(example.positions, list(selection.fit.taken))
-        met = taken @ example.meets > 0
-        found.append((len(met), met.sum(), (~met & (taken @ example.supersedes > 0)).sum()))
-    return np.array(found, dtype=float)
+def folds_of(cases: Sequence[Case]) -> list[set[str]]:
+    """Owners, in groups with about as many cases each."""
+    counts, folds = Counter(case.owner for case in cases), [set[str]() for _ in range(FOLDS)]
+    for owner, _ in counts.most_common():
+        min(folds, key=lambda fold: sum(counts[member] for member in fold)).add(owner)
+    return folds
 
 
-def refine(examples: Sequence[Example], start: dict[str, float]) -> dict[str, float]:
-    """Small random steps, kept if the real packer does better: it has rules that the smoothed one lacks."""
-
-    def merit(fitted: dict[str, float]) -> float:
-        needs, met, stale = np.concatenate([outcomes(examples, fitted, budget) for budget in BUDGETS]).T
-        drift = sum((fitted[name] - start[name]) ** 2 for name in NAMES)
-        return float(met.sum() + (met == needs).sum() / 2 - 2 * stale.sum() - 2 * drift)
-
-    random, best, best_merit = np.random.default_rng(0), start, merit(start)
-    for _ in range(TRIALS):
-        steps = random.normal(0, 0.2, len(NAMES)) * (random.random(len(NAMES)) < 0.3)
-        trial = {name: round(best[name] + float(step), 2) for name, step in zip(NAMES, steps, strict=True)}
-        if (trial_merit := merit(trial)) > best_merit:
-            best, best_merit = trial, trial_merit
-    return best
+def unseen_envelopes(cases: Sequence[Case], budgets: Sequence[int], shared: Path) -> dict[tuple[str, int], str]:
+    """By case and budget."""
+    sentences, envelopes = labelled_sentences.examples(shared), {}
+    for fold in folds_of(cases):
+        model = Weights(fit_sentences.fitted([example for example in sentences if example.owner not in fold]))
+        # A copy of a history has forgotten how its sentences were judged.
+        copies = [case._replace(history=replace(case.history)) for case in cases]
+        with patch.object(wording, "judge", model.judge):
+            arm = Auto(replace(SHIPPED, weights=fit([example_of(case) for case in copies if case.owner not in fold])))
+            left_out = [case for case in copies if case.owner in fold]
+            envelopes |= {(case.name, size): envelope_of(case, arm, size) for case in left_out for size in budgets}
+    return envelopes
 
 
-def report(title: str, found: Floats) -> None:
-    needs, met, stale = found.T
-    print(
-        f"{title}: needs met {met.sum() / needs.sum():.3f}, cases {np.mean(met == needs):.3f}, stale {stale.sum():.0f}"
-    )
+def write(fitted: dict[str, float]) -> None:
+    rows = "".join(f'    "{name}": {weight},\n' for name, weight in fitted.items())
+    title = '"""The weights of the signals, written by benchmarks/fit_auto.py."""'
+    Path(weights.__file__).write_text(f"{title}\n\nWEIGHTS = {{\n{rows}}}\n")
 
 
-def main(path: Path) -> None:
-    examples = [example_of(case, path.parent) for case in read_cases(path)]
-    overall = refine(examples, fit(examples))
-    print(overall, flush=True)
-    for budget in BUDGETS:
-        report(f"Fitted on all, {budget} bytes", outcomes(examples, overall, budget))
-    sessions = sorted({example.session for example in examples})
-    unseen: dict[int, list[Floats]] = {budget: [] for budget in BUDGETS}
-    for fold in range(FOLDS):
-        seen = [example for example in examples if example.session not in sessions[fold::FOLDS]]
-        fitted = refine(seen, fit(seen))
-        for budget in BUDGETS:
-            unseen[budget].append(outcomes([e for e in examples if e.session in sessions[fold::FOLDS]], fitted, budget))
-    for budget in BUDGETS:
-        report(f"Sessions left out, {budget} bytes", np.concatenate(unseen[budget]))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shared", type=Path, default=SHARED)
+    parser.add_argument("--budget", type=int, nargs="+", default=[DEFAULT_BUDGET])
+    parser.add_argument("--write", action="store_true", help="fit on all the cases, and ship those weights")
+    options = parser.parse_args()
+    cases = [case for name in CODING for case in cases_of(options.shared / name)]
+    if options.write:
+        write(fit([example_of(case) for case in cases]))
+        return
+    envelopes = unseen_envelopes(cases, options.budget, options.shared)
+    for name in CODING:
+        own = [case for case in cases if case.benchmark == name]
+        for budget in options.budget:
+            print(f"{name}, {budget} bytes, auto: {score(own, [envelopes[case.name, budget] for case in own])}")
+            print(f"{name}, {budget} bytes, dialogue: {score(own, [envelope_of(c, 'dialogue', budget) for c in own])}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

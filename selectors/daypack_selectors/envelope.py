@@ -36,10 +36,10 @@ _MORE: dict[Tools, str] = {
     "none": "",
 }
 _MARKER = (
-    rf"(?P<ref>\S+) (?P<kind>{'|'.join(get_args(Kind))})(?:(?P<failed> failed)| not shown: (?P<size>\d{{1,12}}) bytes"
-    rf"(?P<call_failed>; failed)?(?:; (?P<about>{'|'.join(get_args(About))}))?(?:; (?P<date>\d{{4}}-\d\d-\d\d))?"
-    r"(?:; nor the next (?P<gap>\d{1,12}))?(?P<quoted>; excerpt:)?"
-    r"|(?P<said> excerpt, once said)(?: (?P<said_on>\d{4}-\d\d-\d\d))?:)?"
+    rf"(?P<ref>\S+) (?P<kind>{'|'.join(get_args(Kind))})(?:(?P<failed> failed)"
+    r"|(?: not shown: (?P<size>\d{1,12}) bytes|(?P<short> excerpt(?P<said>, once said)?))"
+    rf"(?P<call_failed>; failed)?(?:; (?P<about>{'|'.join(get_args(About))}))?(?:;? (?P<date>\d{{4}}-\d\d-\d\d))?"
+    r"(?:; nor the next (?P<gap>\d{1,12}))?(?P<quoted>(?:; excerpt)?:)?)?"
 )
 
 
@@ -49,6 +49,7 @@ class Pointer(NamedTuple):
     ref: str
     kind: Kind
     size: int
+    """0: the marker is the short one for an excerpt, which does not say."""
     failed: bool = False
     """It is a call whose result was an error."""
     about: About | None = None
@@ -124,19 +125,18 @@ def read_entry(block: str) -> Occurrence | Pointer | None:
     if marker is None:
         return None
     ref, kind = marker["ref"], cast(Kind, marker["kind"])
-    if marker["said"]:
-        return Pointer(ref, kind, 0, date=marker["said_on"], excerpts=tuple(text.split(ELISION)), said=True)
-    if marker["size"] is None:
+    if not (marker["size"] or marker["short"]):
         return Occurrence(ref, kind, text, failed=bool(marker["failed"]))
     return Pointer(
         ref,
         kind,
-        int(marker["size"]),
+        int(marker["size"] or 0),
         failed=bool(marker["call_failed"]),
         about=cast(About | None, marker["about"]),
         date=marker["date"],
         gap=int(marker["gap"] or 0),
         excerpts=tuple(text.split(ELISION)) if marker["quoted"] else (),
+        said=bool(marker["said"]),
     )
 
 
@@ -150,15 +150,17 @@ def _entry(boundary: str, entry: Occurrence | Pointer) -> str:
     if entry.said:
         date = f" {entry.date}" if entry.date else ""
         return f"{boundary} {entry.ref} {entry.kind} excerpt, once said{date}:\n{ELISION.join(entry.excerpts)}\n"
+    is_short = entry.excerpts and not entry.size
     parts = (
-        f"{boundary} {entry.ref} {entry.kind} not shown: {entry.size} bytes",
+        f"{boundary} {entry.ref} {entry.kind} " + ("excerpt" if is_short else f"not shown: {entry.size} bytes"),
         "failed" * entry.failed,
         entry.about,
         entry.date,
         f"nor the next {entry.gap}" if entry.gap else None,
-        f"excerpt:\n{ELISION.join(entry.excerpts)}" if entry.excerpts else None,
+        "excerpt" if entry.excerpts and not is_short else None,
     )
-    return "; ".join(filter(None, parts)) + "\n"
+    quoted = f":\n{ELISION.join(entry.excerpts)}" if entry.excerpts else ""
+    return f"{'; '.join(filter(None, parts))}{quoted}\n"
 
 
 def _label(occurrence: Occurrence) -> str:

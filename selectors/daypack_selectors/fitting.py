@@ -10,7 +10,7 @@ from daypack_selectors.outcomes import Omission
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
 
-GAP_BYTES = 60
+GAP_BYTES = 62
 """Set aside for each gap that is to be marked."""
 _LEAST_GAP = 20
 _LONGEST_HEADER = 100

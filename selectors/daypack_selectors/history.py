@@ -53,7 +53,7 @@ class History:
     pinned: Collection[str] = ()
     """Refs, of the form `pin-ID`, of the user's pinned rules. They are delivered first, whatever the arm."""
     partial: Mapping[str, int] = field(default_factory=dict)
-    """The refs whose text is only what an earlier envelope quoted, each with its whole size. They stay excerpts."""
+    """The refs whose text is only what an earlier envelope quoted, each with its size or 0. They stay excerpts."""
     predecessors: tuple[str, ...] = ()
     """Ids of sessions that this one carries on without an envelope, such as the one in which its plan was made."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
@@ -80,7 +80,7 @@ class History:
     def size(self, position: int) -> int:
         """In UTF-8 bytes, as recorded."""
         ref, _, text = self.occurrences[position][:3]
-        return self.partial.get(ref) or (len(text) if text.isascii() else len(text.encode(errors="replace")))
+        return self.partial.get(ref, len(text) if text.isascii() else len(text.encode(errors="replace")))
 
     def positions(self, kind: Kind) -> list[int]:
         return list(compress(count(), map(kind.__eq__, self.derived(_kinds))))

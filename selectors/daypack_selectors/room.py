@@ -23,6 +23,8 @@ class Citation(NamedTuple):
     dated: bool = False
     said: bool = False
     """Use the short marker for words from long ago. It is dated."""
+    sized: bool = True
+    """Otherwise an excerpt's marker does not give the whole size, and is half as long."""
 
 
 class Room:
@@ -77,7 +79,7 @@ class Room:
         return Pointer(
             ref,
             kind,
-            self._history.size(position),
+            self._history.size(position) if citation.sized or not excerpts else 0,
             failed=self._is_failed_call(position),
             about=citation.about,
             date=date,

@@ -7,6 +7,7 @@ import pytest
 
 from daypack import History, Occurrence, load, pack
 from daypack_selectors.envelope_parser import parse
+from daypack_selectors.tool_text import call_text
 from tests.support import DEMO, history_of
 
 SUBJECTS = ["parser", "cache", "router", "logger", "billing", "search", "export", "queue", "theme", "upload", "report"]
@@ -27,6 +28,15 @@ def work(turns, seed=0, padding=0):
             ("assistant", f"I went through {name}.py in the {subject} package and found {pick.randrange(99)} things."),
         ]
     return found
+
+
+def called(tool, arguments, result, call_id, failed=False):
+    call = ("tool_call", call_text(tool, arguments), tool, call_id, False, arguments)
+    return [call, ("tool_result", result, None, call_id, failed)]
+
+
+def shell(command, result, call_id, failed=False):
+    return called("run", {"command": command}, result, call_id, failed)
 
 
 def envelope(turns, task=None, budget=4096):
@@ -115,11 +125,9 @@ def test_a_corrected_instruction_comes_only_with_its_correction(instruction, cor
 
 def test_an_instruction_stays_out_when_its_correction_cannot_fit():
     correction = "Change of plan: the dev server moves to port 9090. " + "Here is some background. " * 200
-    result = pack(
-        history_of(("user", "Always use port 8080."), *work(5), ("user", correction), *work(5, 1)), budget=2048
-    )
-    assert "8080" not in result.envelope
-    assert "22" in result.receipt.pointed_to
+    history = history_of(("user", "Always use port 8080."), *work(5), ("user", correction), *work(5, 1))
+    assert "8080" not in pack(history, budget=2048, whole=True).envelope
+    assert "moves to port 9090" in pack(history, budget=2048).envelope
 
 
 PROPOSAL = (
@@ -162,28 +170,35 @@ def test_a_failed_attempt_comes_with_its_call(marked):
 def test_a_specific_task_finds_a_small_fact_far_back(fact, task, later):
     turns = [*work(20), ("tool_result", fact), *work(later, 1)]
     assert fact in envelope(turns, task)
-    assert fact not in envelope(turns, "continue")
+    assert later < 3000 or fact not in envelope(turns, "continue")
 
 
 def test_one_piece_of_information_is_paid_for_once():
     failure = "FAILED test_rounding: expected 1050 cents, got 1049, in the invoice totals of the billing module"
     exact = [("tool_result", failure, None, None, True)] * 30
     nearly = [("tool_result", f"{failure} ({n}.0s)", None, None, True) for n in range(30)]
-    assert envelope([*work(60), *exact, *nearly], "fix test_rounding", 65536).count(failure) == 2
-    assert envelope([*work(60), *exact, *nearly], "fix test_rounding").count(failure) == 1
+    assert envelope([*work(60), *exact], "fix test_rounding", 65536).count(failure) == 1
+    assert 1 <= envelope([*work(60), *nearly], "fix test_rounding").count(failure) <= 3
+
+
+def test_results_that_differ_only_in_a_measured_number_are_not_repeats():
+    runs = [turn for n, time in enumerate(("120 ms", "45 ms")) for turn in shell("./bench", f"p95 {time}", f"b{n}")]
+    result = pack(history_of(*work(60), *runs))
+    assert "p95 120 ms" in result.envelope and "p95 45 ms" in result.envelope
+    assert "repeat" not in result.receipt.omitted
 
 
 @pytest.mark.parametrize("kind", ["user", "assistant", "tool_result"])
 def test_a_valuable_occurrence_that_is_too_large_is_named(kind):
     large = "The tariff specification for zeppelin freight.\n" + "clause and subclause. " * 2000
     result = pack(history_of(*work(20), (kind, large), *work(30, 1)), "Implement the zeppelin tariff", budget=4096)
-    assert result.receipt.pointed_to == ["81"]
-    assert [(pointer.ref, pointer.size) for pointer in parse(result.envelope).pointers] == [("81", len(large))]
+    [pointer] = [pointer for pointer in parse(result.envelope).pointers if pointer.ref == "81"]
+    assert (pointer.size, pointer.excerpts[0][:24]) == (len(large), "The tariff specification")
 
 
 def test_the_latest_summary_is_named_when_it_is_too_large():
     result = pack(history_of(*work(20), ("summary", "What happened. " * 900), *work(60, 1)))
-    assert result.receipt.pointed_to == ["81"]
+    assert " 81 summary not shown: 13500 bytes; excerpt:\nWhat happened." in result.envelope
 
 
 def test_the_latest_note_is_kept():

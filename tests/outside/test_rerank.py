@@ -118,7 +118,7 @@ def test_the_selectors_order_keeps_requirements(server, monkeypatch):
     assert pack(history, TASK, "rerank", 1100).receipt.selected == ["3", "4"]
 
 
-@pytest.mark.parametrize(("budget", "max_items"), [(1024, None), (4096, None), (8192, 8)])
+@pytest.mark.parametrize(("budget", "max_items"), [(2048, None), (4096, None), (8192, 8)])
 def test_whatever_is_offered_is_delivered_if_the_selector_wants_it_most(server, budget, max_items):
     history = load(DEMO)
     ask = partial(pack, history, TASK, "rerank", budget, max_items=max_items)

@@ -1,8 +1,9 @@
 """Search terms: stemmed words, the parts of identifiers, and character pairs where words have no spaces."""
 
 import re
+import threading
 import unicodedata
-from functools import lru_cache
+from collections.abc import Iterator
 from itertools import chain, pairwise
 
 import Stemmer
@@ -11,11 +12,14 @@ _KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc-\u30ff"
 # Thai and Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles join the word before them.
 _UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff{_KANA}\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # `\w` leaves out the vowel signs of Indic scripts.
-_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]+")
+_WORD = r"[\w\u0900-\u0963\u0966-\u0dff]+"
 # Compiled on first use: their wide ranges would cost every start several milliseconds.
 _RUN, _HAN = f"([{_UNSPACED}]+)", "[\u3400-\u9fff]"
 _HUMP = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_ACCENT = re.compile("[\u0300-\u036f]")
+_ACCENT = "[\u0300-\u036f]"
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f\W]")
+_HIGH_LETTER = r"[^\x00-\u0dff\W]"
+_SPACES = bytes(byte if chr(byte).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -26,37 +30,64 @@ _STOP_WORDS = frozenset(
     )
 )
 _LONGEST_WORD = 64
+_MOST_WORDS = 2**17
 
 
 def terms(text: str) -> list[str]:
     """In order, with repeats."""
-    if text.isascii():
-        return _words(text)
-    pieces = re.split(_RUN, unicodedata.normalize("NFKC", text))
-    return list(chain.from_iterable(_pairs(piece) if n % 2 else _words(piece) for n, piece in enumerate(pieces)))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+        if _BEYOND_ASCII.search(text):
+            pieces = re.split(_RUN, text) if re.search(_HIGH_LETTER, text) else [text]
+            found = (_pairs(piece) if n % 2 else _of(re.findall(_WORD, piece)) for n, piece in enumerate(pieces))
+            return list(chain.from_iterable(found))
+    # Several times quicker than a pattern.
+    return list(_of(text.encode("ascii", "replace").translate(_SPACES).decode().split()))
 
 
 def _pairs(run: str) -> list[str]:
     return [run] if len(run) == 1 else [*map("".join, pairwise(run)), *re.findall(_HAN, run)]
 
 
-def _words(text: str) -> list[str]:
-    return list(chain.from_iterable([_word_terms(word) for word in _WORD.findall(text) if len(word) <= _LONGEST_WORD]))
+def _of(words: list[str]) -> Iterator[str]:
+    return chain.from_iterable(map(_WORD_TERMS.__getitem__, words))
 
 
-# Only short words come here, which bounds the cache's memory in a long-running service.
-@lru_cache(maxsize=2**17)
-def _word_terms(word: str) -> tuple[str, ...]:
-    parts = [part.casefold() for part in _HUMP.split(word) if part]
-    stems = [_stem(part) for part in parts if part not in _STOP_WORDS]
-    return (*stems, _stem("".join(parts))) if len(parts) > 1 else tuple(stems)
+class _WordTerms(dict[str, tuple[str, ...]]):
+    """A cache that costs one lookup a word. It holds only so many short words, for a long-running service."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        if len(word) > _LONGEST_WORD:
+            return ()
+        if len(self) >= _MOST_WORDS:
+            self.clear()
+        folded = word.casefold()
+        if word.isdigit():
+            found: tuple[str, ...] = (word,)
+        elif "_" not in word and word[1:] == folded[1:]:
+            found = () if folded in _STOP_WORDS else (_stem(folded),)
+        else:
+            parts = [part.casefold() for part in _HUMP.split(word) if part]
+            stems = [_stem(part) for part in parts if part not in _STOP_WORDS]
+            found = (*stems, _stem("".join(parts))) if len(parts) > 1 else tuple(stems)
+        self[word] = found
+        return found
+
+
+class _Stemmers(threading.local):
+    """A stemmer is not safe to share between threads."""
+
+    def __init__(self) -> None:
+        self.english, self.russian = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
+
+
+_WORD_TERMS, _STEMMERS = _WordTerms(), _Stemmers()
 
 
 def _stem(word: str) -> str:
-    # A stemmer is not safe to share between threads, and costs next to nothing to make.
     if word.isascii():
-        return str(Stemmer.Stemmer("english", 0).stemWord(word))
+        return str(_STEMMERS.english.stemWord(word))
     if "а" <= word[0] <= "я":
-        return str(Stemmer.Stemmer("russian", 0).stemWord(word))
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", word))
+        return str(_STEMMERS.russian.stemWord(word))
+    bare = re.sub(_ACCENT, "", unicodedata.normalize("NFD", word))
     return _stem(bare) if bare.isascii() else word

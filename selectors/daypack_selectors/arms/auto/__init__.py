@@ -1,81 +1,108 @@
 """The default arm: what a fresh agent is most likely to need, per byte. docs/auto.md explains it."""
 
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
 
-from daypack_selectors.arms.auto.analysis import Analysis
+from daypack_selectors.arms.auto.analysis import Analysis, Worth
 from daypack_selectors.arms.auto.chooser import Chooser
+from daypack_selectors.arms.auto.outline import ROLES, Role
 from daypack_selectors.arms.auto.parameters import SHIPPED, Parameters
-from daypack_selectors.arms.auto.state import pointers_for, state_of
-from daypack_selectors.arms.auto.worth import Worth, worth_for
-from daypack_selectors.history import History
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.state import Want, wants
+from daypack_selectors.fitting import GAP_BYTES
+from daypack_selectors.history import History, lengths
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Candidate, Ranking
-from daypack_selectors.room import Room
+from daypack_selectors.room import Citation, Room
 
-_IN_HAND = {
+_IN_HAND: dict[Role, str] = {
     "user": "the user's words",
     "reply": "ends a turn",
     "narration": "on the current topic",
     "call": "tool fact",
     "result": "tool fact",
+    "report": "a subagent's report",
+    "instructions": "instructions being followed",
     "summary": "summary",
     "note": "note",
 }
 
 
-@dataclass(frozen=True)
 class Auto:
-    parameters: Parameters = SHIPPED
+    def __init__(self, parameters: Parameters = SHIPPED) -> None:
+        self.parameters = parameters
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
-        analysis = history.derived(Analysis, self.parameters)
-        worth = worth_for(analysis, task)
+        parameters, analysis = self.parameters, history.derived(Analysis, self.parameters)
+        is_long = sum(history.derived(lengths)) > room.bytes
+        gaps = min(parameters.gaps, room.bytes // parameters.bytes_per_gap) if is_long and not history.held else 0
+        stopped = analysis.context.outline.stopped if room.bytes > parameters.bytes_per_gap // 3 else None
+        setting = len(room.stopped(stopped).encode()) if stopped else 0
+        choice = Chooser(analysis, room, room.bytes - setting - gaps * GAP_BYTES)
+        state = take_state(analysis, task, choice, room)
+        worth = analysis.worth(task)
         total = worth.total()
-        state = state_of(history, analysis, task)
-        pointers = pointers_for(analysis, state, total, worth.best_matches, room)
-        choice = Chooser(analysis, room, pointers)
-        for_rules = min(analysis.rule_bytes, int(room.bytes * analysis.parameters.rules_room))
-        for position, pin in state.items():
-            choice.take(position, within=min(int(room.bytes * pin.share), choice.left - for_rules))
         passed_over = choice.fill(total)
-        # What is too old or too large to have been weighed fills any room that is left, newest first.
-        unweighed = (
-            () if choice.is_full() else (p for p in analysis.outline.roles if p not in analysis.outline.excluded)
-        )
-        core = (state.keys() & choice.chosen.keys()) | _likely_rules(analysis, choice, room)
-        candidates = [
-            Candidate(
+
+        def candidate(position: int, pieces: Sequence[Piece], citation: Citation | None) -> Candidate:
+            best = max(pieces, key=lambda piece: total.get(piece, 0), default=None)
+            required = {member.position for piece in pieces for member in analysis.dependencies.group(piece)}
+            want = state.get(position)
+            why = want.why if want else _why(analysis, worth, best) if best else ""
+            return Candidate(
                 position,
-                state[position].why if position in state else _why(analysis, worth, position),
-                total.get(position),
-                tuple(sorted(analysis.group(position) - {position})),
-                core=position in core,
-                essential=position in state and state[position].why == "the last request",
+                why,
+                total.get(best) if best else None,
+                tuple(sorted(required - {position})),
+                core=want is not None or position in rules,
+                citation=citation,
+                essential=want is not None and want.essential,
             )
-            for position in dict.fromkeys((*choice.chosen, *passed_over, *unweighed))
-        ]
-        return Ranking(candidates, excluded=analysis.outline.excluded, rest="budget", pointers=choice.pointers)
+
+        rules = _likely_rules(analysis, choice, room)
+        candidates = [candidate(p, choice.chosen.get(p, ()), form) for p, form in choice.forms.items()]
+        runners_up = {piece.position: piece for piece in passed_over[::-1] if piece.position not in choice.forms}
+        candidates += [candidate(p, [piece], choice.citation(p, [piece])) for p, piece in reversed(runners_up.items())]
+        unlisted = _unlisted(analysis, {*choice.forms, *runners_up})
+        if choice.is_full():
+            candidates += islice(unlisted, parameters.runners_up - len(runners_up))
+        else:
+            # Room that is left goes first to the whole of what was quoted.
+            candidates += [*(quoted._replace(citation=None) for quoted in candidates if quoted.citation), *unlisted]
+        return Ranking(candidates, analysis.context.outline.excluded, rest="budget", stopped=stopped, gaps=gaps)
+
+
+def take_state(analysis: Analysis, task: str, choice: Chooser, room: Room) -> dict[int, Want]:
+    """Returns, for each position that was taken, what it was first wanted as."""
+    rule_bytes = sum(map(choice.likely_cost, analysis.standing.rules))
+    for_rules = min(rule_bytes, int(room.bytes * analysis.context.parameters.rules_room))
+    state: dict[int, Want] = {}
+    for want in wants(analysis, task):
+        for position in choice.grant(want, choice.left - for_rules):
+            if position not in state or want.essential > state[position].essential:
+                state[position] = want
+    return state
+
+
+def _unlisted(analysis: Analysis, listed: set[int]) -> Iterator[Candidate]:
+    """What was not weighed, newest first."""
+    history, outline = analysis.context.history, analysis.context.outline
+    for position in reversed(range(len(history.occurrences))):
+        if position not in listed and position not in outline.excluded and history.occurrences[position].kind in ROLES:
+            call = outline.call_of.get(position)
+            yield Candidate(position, "fills spare room", requires=() if call is None else (call,))
 
 
 def _likely_rules(analysis: Analysis, choice: Chooser, room: Room) -> set[int]:
     """A rule need not sound like one, so the best of the user's other words count too, up to a part of the room."""
-    said = [position for position in choice.chosen if position in analysis.wordings]
-    spent = accumulate(analysis.sizes[position] for position in said)
-    best = {
-        position
-        for position, size in zip(said, spent, strict=True)
-        if size <= room.bytes * analysis.parameters.core_words
-    }
-    return best | set(filter(analysis.is_firm, said))
+    said = [piece for pieces in choice.chosen.values() for piece in pieces if piece.role == "user"]
+    spent, most = accumulate(piece.size for piece in said), room.bytes * analysis.context.parameters.core_words
+    return {p.position for p, size in zip(said, spent, strict=True) if size <= most or p in analysis.standing.rules}
 
 
-def _why(analysis: Analysis, worth: Worth, position: int) -> str:
-    role = analysis.outline.roles[position]
-    in_hand, standing, lookup = [part.get(position, 0) for part in (worth.in_hand, worth.standing, worth.lookup)]
-    if role == "user" and (analysis.is_firm(position) or standing > max(in_hand, lookup)):
-        wording = analysis.wordings[position]
-        return "correction" if wording.correcting else "rule" if wording.firm or wording.soft else _IN_HAND[role]
-    if lookup > in_hand:
+def _why(analysis: Analysis, worth: Worth, piece: Piece) -> str:
+    if piece in analysis.standing.rules:
+        return "correction" if piece.retraction > piece.instruction else "rule"
+    if worth.lookup.get(piece, 0) > worth.in_hand.get(piece, 0):
         return "matches the task"
-    return "failed attempt" if position in analysis.outline.failures else _IN_HAND[role]
+    return "failed attempt" if piece.position in analysis.context.outline.failures else _IN_HAND[piece.role]

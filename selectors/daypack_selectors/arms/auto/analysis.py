@@ -1,68 +1,83 @@
 """Everything that `auto` can know of a history before it sees the task. It is computed once."""
 
-from math import exp
+from collections import defaultdict
+from functools import cached_property
+from itertools import repeat
+from math import exp, log1p
+from operator import add, mul
+from typing import TYPE_CHECKING, NamedTuple
 
-from daypack_selectors.arms.auto.cues import wording_of
-from daypack_selectors.arms.auto.dependencies import requirements
-from daypack_selectors.arms.auto.index import Index
-from daypack_selectors.arms.auto.outline import outline_of
+from daypack_selectors.arms.auto.context import Context
+from daypack_selectors.arms.auto.dependencies import Dependencies
 from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.arms.auto.rules import cue_worth, standing_of
-from daypack_selectors.arms.auto.signals import Signals
-from daypack_selectors.fitting import with_requirements
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.rules import Standing
+from daypack_selectors.arms.auto.signals import SIGNALS
+from daypack_selectors.arms.auto.tasks import tasks_of
+from daypack_selectors.arms.auto.wording import subject_of
 from daypack_selectors.history import History
 
-_LATEST_REQUESTS = 10
+if TYPE_CHECKING:
+    from daypack_selectors.arms.auto.lookup import Lookup
+
+MATCH = "match"
+"""The one signal that depends on the task."""
+
+
+class Worth(NamedTuple):
+    """Three reasons to want a piece."""
+
+    in_hand: dict[Piece, float]
+    """It is part of the work in hand. Sums to 1."""
+    standing: dict[Piece, float]
+    """It holds a rule, a correction or a note."""
+    lookup: dict[Piece, float]
+    """The task asks about it."""
+    match: dict[Piece, float]
+    """The signal that went into the first."""
+
+    def total(self) -> dict[Piece, float]:
+        total = dict(self.in_hand)
+        for part in (self.standing, self.lookup):
+            for piece, worth in part.items():
+                total[piece] = total.get(piece, 0) + worth
+        return total
 
 
 class Analysis:
     def __init__(self, history: History, parameters: Parameters) -> None:
-        self.parameters = parameters
-        self.sizes = list(map(history.size, range(len(history.occurrences))))
-        self.outline = outline = outline_of(history)
-        self.wordings = {
-            position: wording_of(history.occurrences[position].text)
-            for position, role in outline.roles.items()
-            if role == "user" and position not in outline.excluded
-        }
-        cued = [position for position, wording in self.wordings.items() if cue_worth(wording, parameters)]
-        cued.sort(key=lambda position: self.sizes[position] / cue_worth(self.wordings[position], parameters))
-        said = list(self.wordings)
-        self.index = Index(history, outline, favoured=[*said[:_LATEST_REQUESTS], *said[-1:], *cued])
-        self.signals = Signals(history, outline, self.index)
-        self._requires = requirements(history, outline, self.index, self.wordings)
-        self._talk = [p for p in reversed(self.index.positions) if outline.roles[p] in ("user", "reply", "narration")]
-        self._turn_of = {position: number for number, position in enumerate(self._talk)}
-        self.standing = standing_of(history, outline, self.index, self.wordings, parameters)
-        self.rule_bytes = sum(self.sizes[p] + self.parameters.fragment for p in self.standing if self.is_firm(p))
-        self.in_hand = {position: self._weighed(self.signals.of(position)) for position in self.index.positions}
-        self._found: dict[int, dict[str, float]] = {}
+        self.context = context = Context(history, parameters)
+        self.standing = Standing(context)
+        self.tasks = tasks_of(context)
+        self.dependencies = Dependencies(context, self.standing.rules, self.tasks)
+        self._in_hand = _weighed(context)
 
-    def weigh(self, position: int) -> float:
-        """For an occurrence outside the index that a task has found."""
-        if position not in self._found:
-            self._found[position] = self.signals.of(position)
-        return self._weighed(self._found[position])
+    def worth(self, task: str) -> Worth:
+        context, in_hand, subject = self.context, dict(self._in_hand), subject_of(task)
+        scores, lookup = self._lookup.matches(subject) if subject else ({}, {})
+        # A match counts for more the older it is, since it undoes the loss by age.
+        match = {p: score * log1p(context.outline.steps[p.position]) for p, score in scores.items() if p in in_hand}
+        for piece, value in match.items():
+            in_hand[piece] *= exp(context.parameters.weights.get(MATCH, 0) * value)
+        whole = sum(in_hand.values())
+        return Worth({piece: worth / whole for piece, worth in in_hand.items()}, self.standing.worth, lookup, match)
 
-    def group(self, position: int) -> set[int]:
-        """The occurrence and those it requires, such as a rule's correction."""
-        return with_requirements(position, self._requires) if position in self._requires else {position}
+    @cached_property
+    def _lookup(self) -> "Lookup":
+        # A hook has no task, and need not wait for this.
+        from daypack_selectors.arms.auto.lookup import Lookup
 
-    def neighbours(self, position: int) -> list[tuple[int, float]]:
-        """What shares in this occurrence's match, and by how much: an answer seldom repeats its question's words."""
-        if position not in self._turn_of:
-            return []
-        number = self._turn_of[position]
-        steps = self.parameters.neighbours.items()
-        return [(self._talk[number + step], share) for step, share in steps if 0 <= number + step < len(self._talk)]
+        return Lookup(self.context)
 
-    def is_firm(self, position: int) -> bool:
-        """It states a rule or takes one back, and not as a habit of speech."""
-        wording = self.wordings.get(position)
-        return wording is not None and wording.firm > 0 and (wording.orders or self._stands_out(position))
 
-    def _stands_out(self, position: int) -> bool:
-        return self.standing.get(position, 0) >= self.parameters.firm_rule / 4
-
-    def _weighed(self, signals: dict[str, float]) -> float:
-        return exp(sum([self.parameters.fitted[name] * value for name, value in signals.items()]))
+def _weighed(context: Context) -> dict[Piece, float]:
+    by_role = defaultdict(list)
+    for piece in context.pieces.all:
+        by_role[piece.role].append(piece)
+    sums = {role: [0.0] * len(pieces) for role, pieces in by_role.items()}
+    for name, (build, roles) in SIGNALS.items():
+        if (weight := context.parameters.weights.get(name)) and not sums.keys().isdisjoint(roles):
+            measure = build(context)
+            for role in sums.keys() & roles:
+                sums[role] = list(map(add, sums[role], map(mul, repeat(weight), map(measure, by_role[role]))))
+    return {piece: exp(value) for role in by_role for piece, value in zip(by_role[role], sums[role], strict=True)}

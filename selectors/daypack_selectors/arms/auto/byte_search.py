@@ -1,34 +1,42 @@
-"""Texts that are too many to index, searched as plain bytes. StringZilla is 20 times as fast as `bytes.find`."""
+"""Texts that are too many to weigh, searched as plain bytes. StringZilla is 20 times as fast as `bytes.find`."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from itertools import accumulate
+from operator import itemgetter
 
 import stringzilla
 
-from daypack_selectors.occurrence import Occurrence
+from daypack_selectors.history import History
 
-_MOST_BYTES, _LEAST_HEAD = 16_000_000, 300
-_MOST_HITS = 30
+_BLOCK = 1024
+"""Texts are joined by the block, so that a grown session joins only its last one again."""
+_LEAST_HEAD = 256
 
 
 class ByteSearch:
     """In a very long session it holds only the start of each text."""
 
-    def __init__(self, occurrences: Sequence[Occurrence], positions: Sequence[int]) -> None:
-        head = max(_MOST_BYTES // max(len(positions), 1), _LEAST_HEAD)
-        heads = [occurrences[position].text[:head].encode(errors="replace") for position in positions]
-        self._positions = positions
-        self._bytes = b"".join(heads).lower()
-        self._ends = list(accumulate(map(len, heads)))
+    def __init__(self, history: History, most_bytes: int) -> None:
+        texts = tuple(map(itemgetter(2), history.occurrences))
+        head = max(most_bytes >> len(texts).bit_length(), _LEAST_HEAD)
+        keys = [(head, texts[start : start + _BLOCK]) for start in range(0, len(texts), _BLOCK)]
+        self._blocks = [history.memo(_joined)[key] for key in keys[:-1]] + [_joined(key) for key in keys[-1:]]
 
-    def holding(self, term: str) -> list[int]:
-        """The first few positions whose text holds `term`."""
+    def holding(self, term: str, most: int) -> list[tuple[int, int]]:
+        """Positions whose text holds `term`, from the newest block back, each with the byte at which it does."""
         # A stem's last e or i may not be in the word: "stage" stands for "staging", and "retri" for "retry".
-        needle, start = (term[:-1] if term[-1] in "ei" and len(term) > 4 else term).encode(), 0
-        hits: list[int] = []
-        while len(hits) < _MOST_HITS and (found := stringzilla.find(self._bytes, needle, start)) >= 0:
-            number = bisect_right(self._ends, found)
-            hits.append(self._positions[number])
-            start = self._ends[number]
+        needle = (term[:-1] if term[-1] in "ei" and len(term) > 4 else term).encode()
+        hits: list[tuple[int, int]] = []
+        for number, (joined, starts) in reversed(list(enumerate(self._blocks))):
+            at = 0
+            while len(hits) < most and (found := stringzilla.find(joined, needle, at)) >= 0:
+                text = bisect_right(starts, found) - 1
+                hits.append((number * _BLOCK + text, found - starts[text]))
+                at = starts[text + 1]
         return hits
+
+
+def _joined(block: tuple[int, tuple[str, ...]]) -> tuple[bytes, list[int]]:
+    head, texts = block
+    heads = [text[:head].encode(errors="replace") for text in texts]
+    return b"".join(heads).lower(), [0, *accumulate(map(len, heads))]

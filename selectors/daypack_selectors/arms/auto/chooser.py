@@ -1,83 +1,149 @@
-"""Fills the room greedily, by worth per byte, counting only what an occurrence adds to those already chosen."""
+"""Fills the room greedily, by worth per byte, counting only what a piece adds to those already chosen."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from daypack_selectors.arms.auto.analysis import Analysis
-from daypack_selectors.arms.auto.state import POINTER_BYTES
-from daypack_selectors.room import Room
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.state import Want, about
+from daypack_selectors.envelope import ELISION
+from daypack_selectors.room import Citation, Room
 
-_SHORTEST_HEADER = 13
-_SCRAP = 100
-_RUNNERS_UP = 80
+_HEADER, _POINTER, _ELISION = 22, 32, len(ELISION.encode())
+"""About what the marker of a whole occurrence costs, that of an excerpt, and a further excerpt under it."""
 
 
 class Chooser:
-    def __init__(self, analysis: Analysis, room: Room, pointers: list[int]) -> None:
-        self.chosen: dict[int, None] = {}
-        """In the order of choosing."""
-        self._analysis, self._room, self.left = analysis, room, room.bytes - POINTER_BYTES * len(pointers)
-        self.pointers = list(pointers)
-        """Those that have not been chosen after all."""
+    def __init__(self, analysis: Analysis, room: Room, left: int) -> None:
+        self.forms: dict[int, Citation | None] = {}
+        """By position, in the order of choosing. None: whole."""
+        self.chosen: dict[int, list[Piece]] = {}
+        self.left = left
+        self._analysis, self._room = analysis, room
+        self._context, self._parameters = analysis.context, analysis.context.parameters
+        self._costs: dict[int, int] = {}
         self._said: set[str] = set()
         self._rules: set[frozenset[str]] = set()
-        # Under an item limit a small occurrence uses up a whole place.
+        # Excerpts would get round a limit on items, and under one a small occurrence uses up a whole place.
+        self._only_whole = room.whole or room.max_items is not None
         self._least_cost = room.bytes // room.max_items if room.max_items else 0
 
-    def take(self, position: int, within: int | None = None) -> bool:
-        """Choose it, with what it requires, if they fit."""
-        group = self._group(position)
-        freed = POINTER_BYTES * sum(member in self.pointers for member in group)
-        within = freed + (self.left if within is None else min(within, self.left))
-        cost = self._room.group_cost(group, within)
-        if cost is None:
-            return False
-        self.left += freed - cost
-        self.pointers = [pointer for pointer in self.pointers if pointer not in group]
-        for member in group:
-            self.chosen[member] = None
-            self._said |= self._analysis.index.terms(member)
-            if self._analysis.is_firm(member):
-                self._rules.add(self._analysis.index.terms(member))
-        return True
+    def grant(self, want: Want, within: int) -> list[int]:
+        """Take what fits of `want`. Returns the positions of its pieces that are now chosen or pointed to."""
+        excluded, before = self._context.outline.excluded, self.left
+        pieces = [piece for piece in want.pieces if excluded.get(piece.position) not in ("held", "arm")]
+        if pieces and want.whole_share:
+            cut = self._context.pieces.of(pieces[0].position)
+            self._take(cut, min(within, int(self._room.bytes * want.whole_share)), whole=pieces[0].position)
+        share = min(within, int(self._room.bytes * want.share))
+        for piece in pieces:
+            if not self._take([piece], share - before + self.left):
+                self._point_to(
+                    piece.position,
+                    share - before + self.left,
+                    is_needed=self._only_whole or (want.essential and piece is pieces[0]),
+                )
+        return [piece.position for piece in pieces if piece.position in self.forms]
 
-    def fill(self, worth: Mapping[int, float]) -> list[int]:
+    def fill(self, worth: Mapping[Piece, float]) -> list[Piece]:
         """Choose until the room is full. Returns the runners-up, best first."""
-        sizes = self._analysis.sizes
+        fragment, most = self._parameters.fragment, self._parameters.runners_up
         queue = [
-            (-value / (sizes[position] + self._analysis.parameters.fragment), -position)
-            for position, value in worth.items()
+            (-value / (piece.size + fragment + _ELISION), n, piece) for n, (piece, value) in enumerate(worth.items())
         ]
         heapq.heapify(queue)
-        passed_over: list[int] = []
-        while queue and not (self.is_full() and len(passed_over) >= _RUNNERS_UP):
-            position = -heapq.heappop(queue)[1]
-            if position in self.chosen:
+        passed_over: list[Piece] = []
+        while queue and not (self.is_full() and len(passed_over) >= most):
+            _, number, piece = heapq.heappop(queue)
+            if self.has(piece):
                 continue
-            if sizes[position] + _SHORTEST_HEADER > self.left and position not in self.pointers:
-                passed_over.append(position)
+            if piece.size + _ELISION > self.left or self.is_full():
+                passed_over.append(piece)
                 continue
             # Choosing makes the others worth less, so only the best needs its figure brought up to date.
-            group = self._group(position)
-            gain = sum(worth.get(member, 0) * self._novelty(member) for member in group)
-            entry = (-gain / sum(map(self._cost, group)), -position)
+            group = self.missing([piece])
+            gain = sum([worth.get(member, 0) * self._novelty(member) for member in group])
+            entry = (-gain / sum(map(self.likely_cost, group)), number, piece)
             if queue and entry > queue[0]:
                 heapq.heappush(queue, entry)
-            elif not self.take(position):
-                passed_over.append(position)
-        return [position for position in passed_over if position not in self.chosen][:_RUNNERS_UP]
+            elif not self._take([piece], self.left):
+                passed_over.append(piece)
+        return passed_over[:most]
 
     def is_full(self) -> bool:
-        return self.left < _SCRAP
+        return self.left < _POINTER + self._parameters.fragment
 
-    def _group(self, position: int) -> list[int]:
-        return sorted([member for member in self._analysis.group(position) if member not in self.chosen])
+    def likely_cost(self, piece: Piece) -> int:
+        whole = len(self._context.history.occurrences[piece.position].text) + _HEADER
+        if not self._only_whole:
+            whole = min(whole, piece.size + (_ELISION if piece.position in self.chosen else _POINTER))
+        return max(whole, piece.size, self._least_cost) + self._parameters.fragment
 
-    def _cost(self, position: int) -> int:
-        return max(self._analysis.sizes[position] + self._analysis.parameters.fragment, self._least_cost)
+    def citation(self, position: int, pieces: Sequence[Piece]) -> Citation | None:
+        """How to give these pieces of an occurrence. None: whole."""
+        text = self._context.history.occurrences[position].text
+        spans: list[tuple[int, int]] = []
+        for start, end in sorted(span for piece in pieces for span in piece.spans):
+            if spans and start - spans[-1][1] <= _ELISION:
+                spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+            else:
+                spans.append((start, end))
+        quoted = sum([end - start + _ELISION for start, end in spans]) - _ELISION
+        if self._only_whole or len(text) + _HEADER <= quoted + _POINTER + self._parameters.whole_slack:
+            return None
+        excerpts, what = (
+            tuple(text[start:end].strip("\n").rstrip() for start, end in spans),
+            about(self._context, position),
+        )
+        # The size tells whether to read on, which matters for what is worth reading.
+        return Citation(excerpts, what, sized=what != "edit" and len(text) > self._parameters.sized)
 
-    def _novelty(self, position: int) -> float:
-        terms = self._analysis.index.terms(position)
-        new = (len(terms - self._said) + 0.1) / (len(terms) + 0.1)
-        # The user's own statement of a rule counts even where the assistant has said it back.
-        return max(new, 0.3) if self._analysis.is_firm(position) and terms not in self._rules else new
+    def has(self, piece: Piece) -> bool:
+        position = piece.position
+        return position in self.chosen and (self.forms[position] is None or piece in self.chosen[position])
+
+    def missing(self, pieces: Iterable[Piece]) -> list[Piece]:
+        group = self._analysis.dependencies.group
+        return list({member: None for piece in pieces for member in group(piece) if not self.has(member)})
+
+    def _take(self, pieces: Sequence[Piece], within: int, whole: int | None = None) -> bool:
+        """Choose them, with what they require, if they fit."""
+        group, chosen = self.missing(pieces), dict[int, list[Piece]]()
+        if sum([piece.size for piece in group]) > min(within, self.left) + _POINTER:
+            return not group
+        for piece in group:
+            chosen.setdefault(piece.position, list(self.chosen.get(piece.position, ()))).append(piece)
+        forms = {
+            position: None if position == whole else self.citation(position, cut) for position, cut in chosen.items()
+        }
+        if not self._settle(forms, within):
+            return False
+        self.chosen |= chosen
+        for piece in group:
+            self._said |= piece.terms
+            if piece in self._analysis.standing.rules:
+                self._rules.add(piece.terms)
+        return True
+
+    def _point_to(self, position: int, within: int, is_needed: bool) -> None:
+        if is_needed and position not in self.forms:
+            self._settle({position: Citation(about=about(self._context, position))}, within)
+
+    def _settle(self, forms: Mapping[int, Citation | None], within: int) -> bool:
+        within = min(within, self.left) + sum([self._costs.get(position, 0) for position in forms])
+        if not all(self._room.fits(position, within + 1) for position, form in forms.items() if form is None):
+            return False
+        costs = {position: self._room.cost(position, form) for position, form in forms.items()}
+        costs |= {position: max(costs[position], self._least_cost) for position, form in forms.items() if form is None}
+        if sum(costs.values()) > within:
+            return False
+        self.left -= sum([cost - self._costs.get(position, 0) for position, cost in costs.items()])
+        self.forms |= forms
+        self._costs |= costs
+        return True
+
+    def _novelty(self, piece: Piece) -> float:
+        unsaid = (len(piece.terms - self._said) + 0.1) / (len(piece.terms) + 0.1)
+        new: float = unsaid**self._parameters.novelty * min(unsaid / self._parameters.near_repeat, 1) ** 3
+        is_echoed = piece in self._analysis.standing.rules and piece.terms not in self._rules
+        return max(new, self._parameters.echoed_rule) if is_echoed else new

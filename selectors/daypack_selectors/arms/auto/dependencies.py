@@ -1,48 +1,78 @@
-"""What must not be delivered alone: an instruction without its correction, a "yes" without its question."""
+"""What must not be delivered alone: a rule without its correction, a "yes" without its question, a mended failure."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 
+from daypack_selectors.arms.auto.calls import COMMANDS
+from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.corrections import Corrections
-from daypack_selectors.arms.auto.cues import Wording, is_terse
-from daypack_selectors.arms.auto.index import Index
-from daypack_selectors.arms.auto.outline import Outline
-from daypack_selectors.history import History
-
-_SMALL_CALL = 400
-_SMALL_ERROR = 600
-_MOST_CORRECTIONS = 5
+from daypack_selectors.arms.auto.pieces import Piece, term_set
+from daypack_selectors.arms.auto.tasks import Task
+from daypack_selectors.arms.auto.wording import asks, subject_of
 
 
-def requirements(
-    history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording]
-) -> dict[int, tuple[int, ...]]:
-    # A result or a chosen answer means little without its call, and so does a failed call without its error.
-    requires: dict[int, tuple[int, ...]] = {
-        position: (partner,)
-        for partners, largest in ((outline.call_of, _SMALL_CALL), (outline.error_of, _SMALL_ERROR))
-        for position, partner in partners.items()
-        if len(history.occurrences[partner].text) <= largest and partner not in outline.excluded
-    }
-    for position, required in _within_talk(history, outline, index, wordings).items():
-        requires[position] = (*requires.get(position, ()), *required)
-    return requires
+class Dependencies:
+    """Worked out only for the pieces that come near to being chosen."""
 
+    def __init__(self, context: Context, rules: Collection[Piece], tasks: Sequence[Task]) -> None:
+        self._context, self._outline, self._pieces = context, context.outline, context.pieces
+        self._corrections = Corrections(context, rules)
+        self._tasks = {position: task for task in tasks for position in task[:3] if position is not None}
+        self._groups: dict[Piece, list[Piece]] = {}
 
-def _within_talk(
-    history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording]
-) -> dict[int, list[int]]:
-    requires: dict[int, list[int]] = defaultdict(list)
-    corrections = Corrections(history, outline, index, wordings)
-    talk = [position for position in index.positions if outline.roles[position] in ("user", "reply")]
-    last_request = outline.latest("user")
-    for number, position in enumerate(talk):
-        if outline.roles[position] != "user":
-            continue
-        before = talk[number + 1 : number + 3]
-        for corrected in corrections.taken_back_by(position, before):
-            if len(requires[corrected]) < _MOST_CORRECTIONS:
-                requires[corrected].append(position)
-        if position != last_request and not any(wordings[position]) and is_terse(history.occurrences[position].text):
-            requires[position] += [earlier for earlier in before[:1] if outline.roles[earlier] == "reply"]
-    return requires
+    def group(self, piece: Piece) -> list[Piece]:
+        """The piece, what it requires, and what that requires in turn."""
+        if piece not in self._groups:
+            group = [piece]
+            for member in group:
+                required = dict.fromkeys(self._required(member))
+                group += [other for other in required if other not in group and not self._is_absent(other)]
+            self._groups[piece] = group
+        return self._groups[piece]
+
+    def question_before(self, answer: int) -> list[Piece]:
+        """The end of the assistant's message that a short message of the user's replies to."""
+        text, parameters = self._context.history.occurrences[answer].text, self._context.parameters
+        before = self._outline.latest("user", "reply", within=range(answer))
+        if len(text) > parameters.short_answer or before is None or self._outline.roles[before] == "user":
+            return []
+        ending = self._pieces.of(before)[-2:]
+        asking = [piece for piece in ending if asks(piece.text)][-1:]
+        return asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
+
+    def _is_absent(self, piece: Piece) -> bool:
+        return self._outline.excluded.get(piece.position) in ("held", "arm")
+
+    def _required(self, piece: Piece) -> list[Piece]:
+        position, outline, main = piece.position, self._outline, self._pieces.main
+        if position not in outline.roles:
+            return []
+        if task := self._tasks.get(position):
+            # Without its last update, a finished task would look pending. An update names only the id.
+            return main(task.update) + (main(task.result) if task.update is not None else [])
+        if piece.role == "call":
+            return main(position) + (self._after_failure(position) if position in outline.failures else [])
+        if piece.role in ("result", "report"):
+            return main(outline.call_of.get(position))
+        if piece.role == "user":
+            asked = main(outline.call_of[position]) if position in outline.call_of else self.question_before(position)
+            return self._corrections.of(piece) + (asked if piece.is_main else [])
+        return self._corrections.of(piece)
+
+    def _after_failure(self, call: int) -> list[Piece]:
+        """Its error, and the next try that worked with its outcome."""
+        outline, main = self._outline, self._pieces.main
+        required = main(outline.result_of.get(call))
+        later = (
+            p for p in reversed(outline.calls) if p > call and p not in outline.failures and p in outline.result_of
+        )
+        if call in outline.calls and (fix := next((p for p in later if self._tries_again(p, call)), None)) is not None:
+            required += main(fix) + (main(outline.result_of[fix])[-1:] if outline.calls[fix].purpose == "check" else [])
+        return required
+
+    def _tries_again(self, later: int, failed: int) -> bool:
+        first, second = self._outline.calls[failed], self._outline.calls[later]
+        if first.purpose != second.purpose or first.purpose not in COMMANDS:
+            return first == second and bool(first.target)
+        size, found = self._context.parameters.tool_passage, self._context.history.memo(term_set)
+        mine, theirs = found[first.target[:size]], found[second.target[:size]]
+        return len(mine & theirs) >= self._context.parameters.retried * len(mine | theirs)

@@ -1,21 +1,23 @@
-"""The shape of a conversation: what part each occurrence plays, and how far back it lies."""
+"""The shape of a conversation: what part each occurrence plays, how far back it lies, and which result is whose."""
 
 import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Literal
 
-from daypack_selectors.arms.auto.cues import tells_of_trouble
+from daypack_selectors.arms.auto.calls import COMMANDS, Call, call_of
+from daypack_selectors.arms.auto.parameters import Parameters
+from daypack_selectors.envelope import CARRY_ON
 from daypack_selectors.envelope_parser import holds_envelope
 from daypack_selectors.history import History
-from daypack_selectors.occurrence import Kind
+from daypack_selectors.occurrence import Occurrence, Origin
 from daypack_selectors.outcomes import Omission
 
-Role = Literal["user", "reply", "narration", "call", "result", "summary", "note"]
-"""A reply ends the assistant's turn; narration stands between its tool calls."""
+Role = Literal["user", "reply", "narration", "call", "result", "report", "instructions", "summary", "note"]
+"""A reply ends the assistant's turn, and narration stands between its tool calls. A report is a subagent's."""
 
-_ROLES: dict[Kind, Role] = {
+ROLES: dict[str, Role] = {
     "user": "user",
     "assistant": "narration",
     "tool_call": "call",
@@ -23,111 +25,150 @@ _ROLES: dict[Kind, Role] = {
     "summary": "summary",
     "note": "note",
 }
+TALK: tuple[Role, ...] = ("user", "reply", "narration")
+TROUBLE = re.compile(r"[Ee]rror(?!s?:? 0)\b|ERROR|FAIL|(?<!0 )[Ff]ailed|fatal|Traceback|panic|denied|not found|No such")
 # A pasted log does not push what came before it far away, and a tool call hardly does.
 _MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
-_CLOSELY_READ = 2000
-"""Further back, only short texts and the user's are compared, and no result is read for errors."""
-_SHORT = 1000
-_TIMING = re.compile(r"[0-9][0-9.]{0,12}+(?: ?m?s\b|:\d\d:[\d.]+)")
+_EDGE = 100
+"""How much of either end of a result says that it is an error, or which command is still running."""
 
 
-@dataclass
 class Outline:
-    """Everything is by position, newest first. Reasoning is left out."""
+    """Everything is by position, newest first. Reasoning and pins are left out."""
 
-    roles: dict[int, Role] = field(default_factory=dict)
-    steps: dict[int, int] = field(default_factory=dict)
-    """How many occurrences came after it."""
-    distance: dict[int, int] = field(default_factory=dict)
-    """About how many characters of talk came after it."""
-    ends: list[int] = field(default_factory=list)
-    """Where each session ends, if several are packed side by side; otherwise only where the history does."""
-    work: Counter[int] = field(default_factory=Counter)
-    """For a reply, the tool calls of the turn that it reports on."""
-    call_of: dict[int, int] = field(default_factory=dict)
-    """For a result, or for the user's answer to a tool's question, the call."""
-    error_of: dict[int, int] = field(default_factory=dict)
-    """For a call that failed, its result."""
-    failures: set[int] = field(default_factory=set)
-    """Failed results and their calls."""
-    excluded: dict[int, Omission] = field(default_factory=dict)
-    """What is worth nothing, whatever the task."""
+    def __init__(self, history: History, parameters: Parameters) -> None:
+        self._history, self._occurrences = history, history.occurrences
+        self.roles: dict[int, Role] = {}
+        self.steps: dict[int, int] = {}
+        """How many occurrences came after it."""
+        self.distance: dict[int, int] = {}
+        """About how many characters of talk came after it."""
+        self.work: Counter[int] = Counter()
+        """For a reply, the tool calls of the turn that it reports on."""
+        self.calls: dict[int, Call] = {}
+        self.call_of: dict[int, int] = {}
+        """For a result, or for the user's answer to a tool's question, the call."""
+        self.result_of: dict[int, int] = {}
+        """For a call, its last result. That of a command which was polled is the last poll's."""
+        self.failures: set[int] = set()
+        """Failed results and their calls."""
+        self.excluded: dict[int, Omission] = {}
+        """What is worth nothing, whatever the task."""
+        origins = map(history.origin, range(len(self._occurrences))[::-1][: parameters.fresh_steps])
+        self.stopped = next((origin for origin in origins if origin.time or origin.directory), Origin())
+        self.sessions = _sessions(history)[: parameters.sessions]
+        """Each has a present of its own. There is one, unless several are packed side by side."""
+        for session in self.sessions:
+            self._walk_back(session[::-1][: parameters.window // len(self.sessions)])
+        self._pair_tools()
+        self._add_older()
+        self._exclude()
 
-    def latest(self, *roles: Role, before: int | None = None) -> int | None:
-        return next((p for p, role in self.roles.items() if role in roles and (before is None or p < before)), None)
+    def latest(self, *roles: Role, within: range) -> int | None:
+        return next((p for p, role in self.roles.items() if role in roles and p in within), None)
+
+    def _is_silent(self, position: int) -> bool:
+        """It is no part of the conversation: a pin, a command for the program, or Daypack's own prompt."""
+        ref, kind, text, tool = self._occurrences[position][:4]
+        if kind != "user" or not (ref in self._history.pinned or tool == "command" or text.strip() == CARRY_ON):
+            return False
+        self.excluded[position] = "arm"
+        return True
+
+    def _walk_back(self, positions: Iterable[int]) -> None:
+        steps, distance, reply, turn_over = 0, 0, -1, True
+        for position in positions:
+            occurrence = self._occurrences[position]
+            role = ROLES.get(occurrence.kind)
+            if role is None or (role == "user" and self._is_silent(position)):
+                continue
+            if role == "narration" and turn_over:
+                role, reply = "reply", position
+            elif role == "call":
+                self.work[reply] += 1
+                self.calls[position] = call_of(occurrence)
+            elif role == "user":
+                reply = -1
+            self.roles[position], self.steps[position], self.distance[position] = role, steps, distance
+            steps += 1
+            distance += min(len(occurrence.text), _MOST_DISTANCE) if role in TALK else _TOOL_DISTANCE
+            turn_over = role == "user" or (turn_over and role in ("summary", "note"))
+
+    def _add_older(self) -> None:
+        history, oldest = self._history, min(self.roles, default=len(self._occurrences))
+        steps, distance = self.steps.get(oldest, 0), self.distance.get(oldest, 0)
+        lasting = {*history.positions("user"), *history.positions("note"), *history.positions("summary")[-1:]}
+        for position in sorted(lasting - self.roles.keys(), reverse=True):
+            if not self._is_silent(position):
+                self.roles[position] = ROLES[self._occurrences[position].kind]
+                self.steps[position] = steps + max(oldest - position, 0)
+                self.distance[position] = distance * self.steps[position] // max(steps, 1)
+
+    def _pair_tools(self) -> None:
+        calls: dict[str | None, int] = {}
+        results = []
+        for position in reversed(self.roles):
+            _, kind, _, tool, call_id, failed, _ = self._occurrences[position]
+            if kind == "tool_call":
+                calls[call_id] = position
+            elif (kind == "tool_result" or call_id) and call_id in calls:
+                call = self.call_of[position] = self._polled(calls[call_id])
+                self.result_of[call] = self.result_of[calls[call_id]] = position
+                if self.calls[call].purpose == "delegate" and kind == "tool_result":
+                    self.roles[position] = "report"
+            if kind == "tool_result":
+                results.append(position)
+                if tool == "report" or tool == "instructions":
+                    self.roles[position] = "report" if tool == "report" else "instructions"
+            if failed:
+                self.failures.add(position)
+        if not self.failures:
+            # The source may have no way to mark them.
+            self.failures = {p for p in results if not self._only_looked(p) and _reads_as_error(self._occurrences[p])}
+        self.failures.update([call for call, result in self.result_of.items() if result in self.failures])
+
+    def _only_looked(self, result: int) -> bool:
+        return result in self.call_of and self.calls[self.call_of[result]].purpose in ("look", "edit", "delegate")
+
+    def _polled(self, call: int) -> int:
+        """The command that a poll waits for, whose first result named the same id. Any other call stands for itself."""
+        purpose, target = self.calls[call]
+        if purpose == "poll" and len(target) > 1:
+            for result in reversed(self.call_of):
+                text, earlier = self._occurrences[result].text, self.call_of[result]
+                if self.calls[earlier].purpose in COMMANDS and target in text[: 2 * _EDGE]:
+                    return earlier
+        return call
+
+    def _exclude(self) -> None:
+        seen: set[tuple[str, str, str]] = set()
+        for position, role in self.roles.items():
+            ref, kind, text = self._occurrences[position][:3]
+            if ref in self._history.held:
+                self.excluded[position] = "held"
+            elif not text or text.isspace():
+                self.excluded[position] = "arm"
+            elif holds_envelope(text):
+                self.excluded[position] = "repeat"
+            else:
+                # A call repeats another only if its result does too, and a "yes" only if its question does.
+                is_yes = role == "user" and len(text) <= len("yes, please.")
+                partner = position - 1 if is_yes else self.result_of.get(position, self.call_of.get(position, position))
+                key = (kind, text, self._occurrences[partner].text)
+                if key in seen:
+                    self.excluded[position] = "repeat"
+                seen.add(key)
 
 
-def outline_of(history: History) -> Outline:
-    outline = Outline()
-    _walk_back(history, outline)
-    _pair_tools(history, outline)
-    _exclude(history, outline)
-    return outline
+def _sessions(history: History) -> list[range]:
+    """Newest first. The refs of sessions that are packed side by side all have labels."""
+    refs = history.occurrences
+    if not refs or ":" not in refs[-1].ref:
+        return [range(len(refs))]
+    runs = [list(run) for _, run in groupby(range(len(refs)), lambda position: refs[position].ref.partition(":")[0])]
+    return [range(run[0], run[-1] + 1) for run in reversed(runs) if refs[run[0]].ref not in history.pinned]
 
 
-def _walk_back(history: History, outline: Outline) -> None:
-    occurrences = history.occurrences
-    several = bool(occurrences) and ":" in occurrences[-1].ref
-    source, steps, distance, reply, turn_over = "", 0, 0, -1, True
-    for position in reversed(range(len(occurrences))):
-        ref, kind, text = occurrences[position][:3]
-        if kind == "reasoning" or ref in history.pinned:
-            continue
-        # Sessions that are packed side by side each have a present of their own.
-        if several and ref.partition(":")[0] != source:
-            source, steps, distance, turn_over = ref.partition(":")[0], 0, 0, True
-        if steps == 0:
-            outline.ends.append(position + 1)
-        role = _ROLES[kind]
-        if role == "narration" and turn_over:
-            role, reply = "reply", position
-        elif role == "call":
-            outline.work[reply] += 1
-        elif role == "user":
-            reply = -1
-        outline.roles[position] = role
-        outline.steps[position] = steps
-        outline.distance[position] = distance
-        steps += 1
-        distance += min(len(text), _MOST_DISTANCE) if kind in ("user", "assistant") else _TOOL_DISTANCE
-        turn_over = role == "user" or (turn_over and role in ("summary", "note"))
-
-
-def _pair_tools(history: History, outline: Outline) -> None:
-    calls: dict[str | None, int] = {}
-    for position, (_, kind, _, _, call_id, failed, _) in enumerate(history.occurrences):
-        if kind == "tool_call":
-            calls[call_id] = position
-        elif (kind == "tool_result" or call_id) and call_id in calls:
-            outline.call_of[position] = calls[call_id]
-        if failed:
-            outline.failures.add(position)
-    if not outline.failures:
-        # The source may have no way to mark them.
-        results = islice((p for p, role in outline.roles.items() if role == "result"), _CLOSELY_READ)
-        outline.failures = {p for p in results if _reads_as_error(history.occurrences[p].text)}
-    outline.error_of = {outline.call_of[p]: p for p in sorted(outline.failures) if p in outline.call_of}
-    outline.failures.update(outline.error_of)
-
-
-def _reads_as_error(result: str) -> bool:
-    return tells_of_trouble(result[:80]) or tells_of_trouble(result[-200:].rstrip().rpartition("\n")[2][:30])
-
-
-def _exclude(history: History, outline: Outline) -> None:
-    seen: dict[Kind, set[str]] = defaultdict(set)
-    for number, position in enumerate(outline.roles):
-        ref, kind, text = history.occurrences[position][:3]
-        if not text or text.isspace():
-            outline.excluded[position] = "arm"
-        elif holds_envelope(text):
-            outline.excluded[position] = "repeat"
-        elif number < _CLOSELY_READ or len(text) < _SHORT or kind == "user":
-            if number < _CLOSELY_READ and len(text) < _SHORT and kind == "tool_result":
-                text = _TIMING.sub("#", text)
-            # One "yes" does not repeat another: they answer different questions.
-            if text in seen[kind] and (kind != "user" or len(text) > 12):
-                outline.excluded[position] = "repeat"
-            seen[kind].add(text)
-        if ref in history.held:
-            outline.excluded[position] = "held"
+def _reads_as_error(result: Occurrence) -> bool:
+    last_line = result.text[-_EDGE:].rstrip().rpartition("\n")[2]
+    return bool(TROUBLE.search(result.text, 0, _EDGE) or TROUBLE.search(last_line))

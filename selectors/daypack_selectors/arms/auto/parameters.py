@@ -1,70 +1,127 @@
-"""The parameters of `auto`. docs/auto.md says what each signal means."""
+"""Every tunable number of `auto`. Sizes are in characters, and a share is a part of the envelope's room."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-# Fitted by benchmarks/fit_auto.py. An occurrence's share of the work in hand is exp(sum of weight * signal).
-_FITTED = {
-    "user": 0.78,
-    "reply": -0.01,
-    "narration": -1.19,
-    "result": -0.76,
-    "summary": -0.25,
-    "distance": -0.99,
-    "tool_age": 0.07,
-    "length": -0.3,
-    "user_length": -1.04,
-    "user_distance": 0.05,
-    "question": -0.63,
-    "topic": 1.12,
-    "acted_on": 1.16,
-    "names": 0.67,
-    "work": 0.42,
-    "failure": 1.54,
-    "action": 0.76,
-    "match": 0.48,
-}
+from daypack_selectors.arms.auto.weights import WEIGHTS
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Parameters:
     """Worth is on the scale where the work in hand is worth 1 in all."""
 
-    fitted: Mapping[str, float] = field(default_factory=_FITTED.copy)
-    firm_rule: float = 0.03
-    """Each "never" or "always" in a user's message, and each plain correction, however old."""
-    soft_rule: float = 0.006
-    """Each "don't" or "only"."""
+    weights: Mapping[str, float] = field(default_factory=WEIGHTS.copy)
+    """By signal. A piece's part of the work in hand goes with exp(sum of weight * signal)."""
+
+    # How much is weighed. This bounds the work, however long the session.
+    window: int = 1500
+    """The newest occurrences. Further back, only the user's messages, notes and the latest summary are weighed."""
+    user_text: int = 120_000
+    talk_text: int = 90_000
+    tool_text: int = 45_000
+    piece_overhead: int = 40
+    """Counted for each piece, against the three limits above."""
+    fresh_steps: int = 12
+    """So near the end, every call is weighed, and more of each result."""
+    documents: int = 4
+    """How many of the latest reports, and of the latest instructions, are weighed."""
+    sessions: int = 4
+    """How many sessions that are packed side by side each keep their present."""
+
+    # How texts are cut.
+    whole_text: int = 500
+    """A message up to this size is never cut."""
+    passage: int = 320
+    tool_passage: int = 200
+    passages: int = 24
+    """The most that are weighed of one message or document: mostly its first, and a quarter its last."""
+    fresh_passages: int = 6
+    """The same for a call or result."""
+    short_answer: int = 200
+    """A message up to this size comes with the question before it."""
+    terse: int = 2
+    """A message of no more terms leans on the one before it."""
+
+    # What comes first.
+    last_actions: int = 3
+    request_share: float = 0.7
+    message_share: float = 0.5
+    """For the assistant's last message, the latest note, and the typed parts of a request that is too large."""
+    proposal_share: float = 0.75
+    """For what a "yes" answers."""
+    progress_share: float = 0.12
+    """For each of: one of the last actions, the to-do list, the last test or build, the last commit."""
+    outcome: int = 110
+    """The most that is quoted of such an outcome when a later one, or the turn's reply, says more."""
+    files_share: float = 0.035
+    pointers_share: float = 0.09
+    rules_room: float = 0.2
+    """What all of these leave free for rules, if there are that many."""
+    bytes_per_gap: int = 4000
+    """One gap is marked for so much room."""
+    gaps: int = 2
+
+    # What keeps its worth.
+    rule: float = 0.04
+    """A sentence that surely states a rule or takes one back."""
     all_rules: float = 1.0
     """The most that rules are worth together, so that a thousand of them leave room for the work."""
+    sure: float = 0.5
+    """From this probability on, a sentence counts as a rule or a retraction."""
+    habit: int = 10
+    """Wording that the user repeats in more messages than this is a habit of speech."""
     statement: float = 0.015
     """A message of the user's that is unlike their others."""
     all_statements: float = 0.04
-    """The most that all such messages are worth."""
-    opening: float = 0.005
-    """The user's first message."""
     note: float = 0.05
-    """An earlier note; the latest is taken first."""
 
-    lookup: float = 20.0
-    """What the task's matches are worth together, when it is a question, they lie far back and no work is under way."""
-    lookup_unasked: float = 0.1
-    """The part of that which is left when the task is not a question."""
+    # What corrects what.
+    rare: int = 4
+    """A term in at most this many of the user's messages names a subject."""
+    common: int = 40
+    restated: float = 0.4
+    """The overlap in terms from which a later message says an earlier one again, perhaps differently."""
+    rule_touched: float = 0.15
+    """The part of a rule's terms that a short later message must share, to be delivered with it."""
+    corrections: int = 3
+    """The most that one piece brings, and that one retraction takes back."""
+    retried: float = 0.5
+    """The overlap in terms from which a later command is another try at a failed one."""
+
+    # Lookup.
+    lookup: float = 25
+    """What the task's matches are worth together, when they lie far back and hold all of its terms."""
+    lookup_sharpness: float = 2
+    """A match's part of that grows with this power of its score."""
+    lookup_reach: float = 0.4
+    """It grows with this power of the margin by which the best match beats any in the present."""
     lookup_at_work: float = 0.08
-    """What they are still worth in the thick of work."""
-    lookup_sharpness: int = 3
-    """A match's share grows with this power of its score."""
+    """It is halved when this part of the session is tool calls, and falls steeply from there."""
+    present: int = 3000
+    """So much talk counts as the present, against which a match far back must stand out."""
+    matches: int = 40
     neighbours: Mapping[int, float] = field(default_factory=lambda: {1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25})
     """The part of a message's match that passes to the messages after and before it."""
+    searched_terms: int = 24
+    """How many of the task's rarest terms are looked for in what is not weighed."""
+    searched_bytes: int = 16_000_000
 
-    rules_room: float = 0.2
-    """The part of the room that the present state leaves free for rules, if there are that many."""
-    fragment: int = 50
-    """Bytes added to each cost: its header, and something for being one more scrap to read."""
-    pointer: float = 0.03
-    """The least that an occurrence must be worth to be named when it is too large."""
+    # Filling.
+    fragment: int = 25
+    """Bytes added to each piece's cost, for being one more scrap to read."""
+    whole_slack: int = 20
+    """An occurrence is delivered whole if that costs at most so many bytes more than its excerpts."""
+    sized: int = 4000
+    """An excerpt's marker gives the size of an occurrence that is larger."""
+    novelty: float = 0.7
+    """A piece counts for this power of the part of its terms that nothing chosen holds."""
+    near_repeat: float = 0.2
+    """Below this part, it counts for next to nothing."""
+    echoed_rule: float = 0.3
+    """The least that the user's own statement of a rule counts for, where the assistant has said it back."""
+    runners_up: int = 80
     core_words: float = 0.25
-    """The part of the room in which the user's words, rules or not, are safe from an external selector."""
+    """The share in which the user's words, rules or not, are safe from an external selector."""
 
 
 SHIPPED = Parameters()

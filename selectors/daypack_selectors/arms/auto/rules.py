@@ -1,53 +1,33 @@
-"""What keeps its worth however old it is: rules, corrections, notes, and the request that opened the session."""
+"""What keeps its worth however old it is: rules, corrections and notes."""
 
 from collections import Counter
-from collections.abc import Mapping
 
-from daypack_selectors.arms.auto.cues import Wording, asks
-from daypack_selectors.arms.auto.index import Index
-from daypack_selectors.arms.auto.outline import Outline
-from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.history import History
-
-_MOST_CUES = 3
-_HABIT = 10
-"""Wording that the user repeats in more messages than this is a habit of speech."""
+from daypack_selectors.arms.auto.context import Context
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.wording import asks
 
 
-def cue_worth(wording: Wording, parameters: Parameters) -> float:
-    return parameters.firm_rule * min(wording.firm, _MOST_CUES) + parameters.soft_rule * min(wording.soft, _MOST_CUES)
+class Standing:
+    def __init__(self, context: Context) -> None:
+        parameters, said_in = context.parameters, context.said_in
+        odds, unusual = {}, {}
+        for piece in context.said:
+            counts = sorted([len(said_in[term]) for term in piece.terms if term.isalpha()])
+            usual = counts[(len(counts) - 1) // 2] if counts else 1
+            odds[piece] = max(piece.instruction, piece.retraction) * min(1, parameters.habit / usual) ** 2
+            # A rule need not sound like one. It still differs from the run of requests.
+            if len(counts) > 1 and piece.is_main and not asks(piece.text):
+                unusual[piece] = parameters.statement / usual**2
+        self.rules = {piece: None for piece, value in odds.items() if value >= parameters.sure}
+        """The pieces that state a rule or take one back, and not as a habit of speech. Newest first."""
+        worth = Counter(
+            _at_most(parameters.all_rules, {piece: parameters.rule * value**2 for piece, value in odds.items()})
+        )
+        worth.update(_at_most(parameters.all_statements, unusual))
+        worth.update({piece: parameters.note for piece in context.pieces.all if piece.role == "note"})
+        self.worth: dict[Piece, float] = dict(worth)
 
 
-def standing_of(
-    history: History, outline: Outline, index: Index, wordings: Mapping[int, Wording], parameters: Parameters
-) -> dict[int, float]:
-    said = {p: [term for term in index.terms(p) if term.isalpha()] for p in index.positions if p in wordings}
-    messages_with = Counter(term for words in said.values() for term in words)
-    usualness = {
-        p: sorted(messages_with[term] for term in words)[(len(words) - 1) // 2] if words else 1
-        for p, words in said.items()
-    }
-    cued = {
-        position: cue_worth(wordings[position], parameters)
-        * (1 if wordings[position].orders else min(1, _HABIT / usual) ** 2)
-        for position, usual in usualness.items()
-    }
-    # A rule need hold no cue, in a language that has cues here or not. It still differs from the run of requests.
-    unusual = {
-        position: 1 / usual**2
-        for position, usual in usualness.items()
-        if len(said[position]) > 1 and not asks(history.occurrences[position].text)
-    }
-    standing = Counter(_at_most(parameters.all_rules, cued))
-    standing.update(
-        _at_most(parameters.all_statements, {p: parameters.statement * share for p, share in unusual.items()})
-    )
-    standing.update({position: parameters.note for position in index.positions if outline.roles[position] == "note"})
-    if said:
-        standing.update({min(said): parameters.opening})
-    return dict(standing)
-
-
-def _at_most(limit: float, worth: dict[int, float]) -> dict[int, float]:
-    scale = limit / max(sum(worth.values()), limit)
-    return {position: value * scale for position, value in worth.items() if value}
+def _at_most(limit: float, worth: dict[Piece, float]) -> dict[Piece, float]:
+    scale = limit / max(sum(worth.values()), limit) if limit else 0
+    return {piece: value * scale for piece, value in worth.items()}

@@ -1,74 +1,216 @@
-"""What makes an occurrence part of the work in hand, whatever the task."""
+"""What makes a piece part of the work in hand, whatever the task.
+
+To add a signal, write a function here under `@signal`, and run `benchmarks/fit_auto.py --write` to give it a weight.
+"""
 
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
-from itertools import repeat
-from math import fsum, log, log1p
+from collections.abc import Callable, Iterable
+from itertools import chain, pairwise
+from math import log, log1p
+from typing import NamedTuple, get_args
 
-from daypack_selectors.arms.auto.cues import asks
-from daypack_selectors.arms.auto.index import Index
-from daypack_selectors.arms.auto.outline import Outline
-from daypack_selectors.history import History
+from daypack_selectors.arms.auto.calls import Purpose
+from daypack_selectors.arms.auto.context import Context
+from daypack_selectors.arms.auto.outline import TALK, TROUBLE, Role
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.wording import asks
 
-_NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|[a-z][A-Z]\w+|\d{2,}")
-_COMMAND = re.compile(r"(?:command|cmd): (?:cd \S+ && )?(?P<line>.*)")
-_LOOKS = re.compile(r"(?:ls|cat|sed|rg|grep|find|head|tail|wc|nl|pwd|sleep|echo|git (?:status|diff|log|show))\b")
-
-
-class Signals:
-    def __init__(self, history: History, outline: Outline, index: Index) -> None:
-        self._occurrences, self._outline, self._index = history.occurrences, outline, index
-        self._topic = _topic(outline, index)
-        self._in_calls = frozenset[str]().union(
-            *(index.terms(p) for p in index.positions if outline.roles[p] == "call")
-        )
-
-    def of(self, position: int) -> dict[str, float]:
-        """The signals by the names of their weights. One that is absent is zero."""
-        outline, role = self._outline, self._outline.roles[position]
-        text, terms = self._occurrences[position].text, self._index.terms(position)
-        signals = {
-            "distance": log1p(outline.distance[position] / 500),
-            "length": log(len(terms) + 1) - 3,
-            "topic": log1p(fsum(map(self._topic.get, terms, repeat(0.0)))) - 3,
-        }
-        if role in ("call", "result"):
-            signals["tool_age"] = log1p(outline.steps[position])
-            signals["failure"] = position in outline.failures
-        else:
-            signals["acted_on"] = len(terms & self._in_calls) / (len(terms) + 3)
-        if role == "call":
-            signals["action"] = _acts(text)
-        else:
-            signals["reply" if role == "note" else role] = 1
-        if role == "user":
-            signals["user_length"] = log(len(terms) + 3) - 3
-            signals["user_distance"] = signals["distance"]
-            signals["question"] = asks(text)
-        elif role == "narration":
-            signals["names"] = log1p(len(_NAME.findall(text, 0, 1000)))
-        elif role == "reply":
-            signals["work"] = log1p(outline.work[position])
-        return signals
+Measure = Callable[[Piece], float]
+Builder = Callable[[Context], Measure]
+"""Looks at the whole history once, and gives the function that measures a piece."""
 
 
-def _topic(outline: Outline, index: Index) -> dict[str, float]:
-    """How much each term says about what is being discussed: rare overall, yet said again of late."""
-    lately: dict[str, float] = defaultdict(float)
-    mentions: Counter[str] = Counter()
-    for position in index.positions:
-        if outline.roles[position] in ("user", "reply", "narration"):
-            nearness = 1 / (1 + outline.distance[position] / 2000)
-            mentions.update(index.terms(position))
-            for term in index.terms(position):
-                lately[term] += nearness
-    return {
-        term: index.rarity(len(index.postings[term])) * log1p(lately[term] * (1 - 1 / (count + 0.2)))
-        for term, count in mentions.items()
-    }
+class Signal(NamedTuple):
+    build: Builder
+    roles: tuple[Role, ...]
+    """For the other roles it is zero."""
 
 
-def _acts(call: str) -> bool:
-    """It runs a command that does more than look around. Looking is quickly done again."""
-    command = _COMMAND.search(call, 0, 400)
-    return command is not None and not _LOOKS.match(command["line"])
+SIGNALS: dict[str, Signal] = {}
+
+_ALL: tuple[Role, ...] = get_args(Role)
+_NOT_USER = tuple(role for role in _ALL if role != "user")
+_TOOLS: tuple[Role, ...] = ("call", "result")
+_NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|\d{2,}")
+_OPTION = re.compile(r"[A-Z]=| --?\w")
+_ANNOUNCEMENT = re.compile(r"(?:\w+[!.,] )?(?:Let me|Let's|I['’](?:ll|m)|Now)\b")
+
+
+def signal(*roles: Role) -> Callable[[Builder], Builder]:
+    def register(build: Builder) -> Builder:
+        SIGNALS[build.__name__] = Signal(build, roles or _ALL)
+        return build
+
+    return register
+
+
+def _of_purpose(purpose: Purpose) -> Builder:
+    return lambda context: lambda piece: (call := context.call(piece)) is not None and call.purpose == purpose
+
+
+_PURPOSES: tuple[Purpose, ...] = ("edit", "commit", "command", "look", "task", "plan")
+SIGNALS.update({role: Signal(lambda _: lambda piece: 1, (role,)) for role in _ALL})
+SIGNALS.update({purpose: Signal(_of_purpose(purpose), _TOOLS) for purpose in _PURPOSES})
+
+
+@signal()
+def distance(context: Context) -> Measure:
+    """How much talk came after it."""
+    return lambda piece: log1p(context.outline.distance[piece.position] / 500)
+
+
+@signal()
+def turns(context: Context) -> Measure:
+    """How many of the user's messages came after it."""
+    said = sorted({piece.position for piece in context.said})
+    return lambda piece: log1p(len(said) - bisect(said, piece.position))
+
+
+@signal("report")
+def report_age(context: Context) -> Measure:
+    return lambda piece: log1p(context.outline.steps[piece.position]) - 3
+
+
+@signal("user", "reply", "narration")
+def opening(context: Context) -> Measure:
+    """It is of the user's first message, or comes before it."""
+    first = context.said[-1].position if context.said else 0
+    return lambda piece: piece.position <= first
+
+
+@signal("reply")
+def turn_over(context: Context) -> Measure:
+    """The session stopped between turns, and not in the middle of work."""
+    is_over = next(iter(context.outline.roles.values())) == "reply"
+    return lambda piece: is_over
+
+
+@signal("reply")
+def work(context: Context) -> Measure:
+    """How many tool calls it reports on."""
+    return lambda piece: log1p(context.outline.work[piece.position])
+
+
+@signal("reply", "narration")
+def after_request(context: Context) -> Measure:
+    order = list(context.outline.roles)
+    following = {later for later, earlier in pairwise(order) if context.outline.roles[earlier] == "user"}
+    return lambda piece: piece.position in following
+
+
+@signal("reply", "narration", "call")
+def after_failure(context: Context) -> Measure:
+    failures = context.outline.failures
+    following = {position + step for position in failures for step in (1, 2)} - failures
+    return lambda piece: piece.position in following
+
+
+@signal(*_TOOLS)
+def failure(context: Context) -> Measure:
+    return lambda piece: piece.position in context.outline.failures
+
+
+@signal(*_TOOLS)
+def superseded(context: Context) -> Measure:
+    """How many calls of the same purpose came after its own."""
+    later, counts = {}, Counter[str]()
+    for position, call in context.outline.calls.items():
+        later[position] = counts[call.purpose]
+        counts[call.purpose] += 1
+    return lambda piece: log1p(later.get(context.outline.call_of.get(piece.position, piece.position), 0))
+
+
+@signal(*_NOT_USER)
+def size(_: Context) -> Measure:
+    return lambda piece: log(piece.size + 20) - 5
+
+
+SIGNALS["user_size"] = Signal(size, ("user",))
+SIGNALS["narration_size"] = Signal(size, ("narration",))
+
+
+@signal()
+def depth(_: Context) -> Measure:
+    """How far into its occurrence it starts."""
+    return lambda piece: log1p(piece.spans[0][0] / 300)
+
+
+@signal("reply", "narration")
+def last_word(context: Context) -> Measure:
+    """Of how many recurring terms it is the last mention in the talk."""
+    counts = Counter(chain.from_iterable([piece.terms for piece in context.pieces.all]))
+    unsaid, last = {term for term, count in counts.items() if count > 2}, {}
+    for piece in context.pieces.all:
+        if piece.role in TALK:
+            last[piece] = len(unsaid.intersection(piece.terms))
+            unsaid -= piece.terms
+    return lambda piece: log1p(last[piece])
+
+
+@signal("user", "narration", "call", "result")
+def routine(context: Context) -> Measure:
+    """How many pieces of its role hold its terms."""
+    found = defaultdict(list)
+    for piece in context.pieces.all:
+        found[piece.role].append(piece.terms)
+    counts = {role: Counter(chain.from_iterable(terms)) for role, terms in found.items()}
+    return lambda piece: log1p(sum(map(counts[piece.role].__getitem__, piece.terms)) / (len(piece.terms) + 1)) - 2
+
+
+@signal(*(role for role in _ALL if role != "call"))
+def acted_on(context: Context) -> Measure:
+    """Its terms turn up in tool calls."""
+    return _overlap(piece for piece in context.pieces.all if piece.role == "call")
+
+
+@signal(*_NOT_USER)
+def users_terms(context: Context) -> Measure:
+    return _overlap(piece for piece in context.said if piece.is_main)
+
+
+@signal("reply", "report")
+def present(context: Context) -> Measure:
+    """Its terms turn up in the last few occurrences."""
+    steps, fresh = context.outline.steps, context.parameters.fresh_steps
+    return _overlap(piece for piece in context.pieces.all if steps[piece.position] < fresh)
+
+
+@signal("user")
+def instruction(_: Context) -> Measure:
+    return lambda piece: piece.instruction
+
+
+@signal("user", "reply")
+def question(_: Context) -> Measure:
+    return lambda piece: asks(piece.text)
+
+
+@signal("reply", "narration")
+def names(_: Context) -> Measure:
+    """How many paths, identifiers and numbers it names."""
+    return lambda piece: log1p(len(_NAME.findall(piece.text)))
+
+
+@signal("narration")
+def announces(_: Context) -> Measure:
+    """It opens by saying what comes next, as in "Now let me…"."""
+    return lambda piece: _ANNOUNCEMENT.match(piece.text) is not None
+
+
+@signal("call")
+def options(_: Context) -> Measure:
+    """A command with flags or variables is hard to guess again."""
+    return lambda piece: log1p(len(_OPTION.findall(piece.text)))
+
+
+@signal("result")
+def trouble(_: Context) -> Measure:
+    return lambda piece: TROUBLE.search(piece.text) is not None
+
+
+def _overlap(pieces: Iterable[Piece]) -> Measure:
+    """The part of a piece's terms that these hold."""
+    held = frozenset[str]().union(*[piece.terms for piece in pieces])
+    return lambda piece: len(piece.terms & held) / (len(piece.terms) + 3)

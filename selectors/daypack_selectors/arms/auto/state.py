@@ -1,68 +1,194 @@
-"""Where the session stands: what `auto` takes before all else, and what it names when that is too large."""
+"""Where the session stands: what `auto` takes before it weighs anything."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from daypack_selectors.arms.auto.analysis import Analysis
-from daypack_selectors.arms.auto.cues import answers, offers
-from daypack_selectors.history import History
-from daypack_selectors.room import Room
+from daypack_selectors.arms.auto.calls import COMMANDS, Purpose
+from daypack_selectors.arms.auto.context import Context
+from daypack_selectors.arms.auto.outline import Role
+from daypack_selectors.arms.auto.passages import outcome_spans, passage_at
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.wording import asks, subject_of
+from daypack_selectors.envelope import About
 
-POINTER_BYTES = 50
-_MOST_POINTERS = 3
-_MOST_SESSIONS = 4
-_SLIGHT = 60
+_TITLE = 80
 
 
-class StatePart(NamedTuple):
+class Want(NamedTuple):
     why: str
+    pieces: list[Piece]
+    """Best first. They are taken while they fit in the share."""
     share: float
-    """The most of the room that it may take ahead of the rest. A larger one competes by its worth."""
+    whole_share: float = 0
+    """The first piece's occurrence is taken whole, if it fits in this."""
+    essential: bool = False
 
 
-def state_of(history: History, analysis: Analysis, task: str) -> dict[int, StatePart]:
-    ends = analysis.outline.ends[:_MOST_SESSIONS]
-    pins: dict[int, StatePart] = {}
-    for end in ends:
-        for position, why, share in _wanted(history, analysis, task, end):
-            if position is not None and position not in analysis.outline.excluded:
-                pins.setdefault(position, StatePart(why, share / len(ends)))
-    return pins
+def wants(analysis: Analysis, task: str) -> list[Want]:
+    sessions = analysis.context.outline.sessions
+    found = chain.from_iterable(_State(analysis, session).wants(task) for session in sessions)
+    count = len(sessions)
+    return [
+        want._replace(share=want.share / count, whole_share=want.whole_share / count) for want in found if want.pieces
+    ]
 
 
-def pointers_for(
-    analysis: Analysis, state: Mapping[int, StatePart], worth: Mapping[int, float], matches: list[int], room: Room
-) -> list[int]:
-    first = [position for position, pin in state.items() if analysis.sizes[position] > room.bytes * pin.share]
-    summary = analysis.outline.latest("summary")
-    summaries = [] if summary is None or summary in analysis.outline.excluded else [summary]
-    valuable = sorted(
-        (p for p, value in worth.items() if value >= analysis.parameters.pointer), key=lambda p: -worth[p]
-    )
-    large = [position for position in valuable + summaries if analysis.sizes[position] > room.bytes // 2]
-    matching = [position for position in matches if analysis.sizes[position] > room.bytes][:2]
-    return list(dict.fromkeys(first + large + matching))[: min(_MOST_POINTERS, room.bytes // (5 * POINTER_BYTES))]
+def about(context: Context, position: int) -> About | None:
+    """What a pointer to it points to, where the kind does not say."""
+    role, call = context.outline.roles.get(position), context.outline.calls.get(position)
+    if role == "report" or role == "instructions":
+        return role
+    if call and (call.purpose == "edit" or call.purpose == "plan" or call.purpose == "to-do list"):
+        return call.purpose
+    return "plan" if context.history.occurrences[position].tool == "plan" else None
 
 
-def _wanted(history: History, analysis: Analysis, task: str, end: int) -> Iterator[tuple[int | None, str, float]]:
-    latest = analysis.outline.latest
-    request = latest("user", before=end)
-    if answers(task):
-        yield from ((position, "where the work stands", 0.9) for position in _last_words(history, analysis, end))
-    yield request, "the last request", 0.7
-    yield latest("note", before=end), "the latest note", 0.5
-    yield latest("reply", "narration", before=end), "where the work stands", 0.5
-    if request is not None:
-        for position in _last_words(history, analysis, request):
-            if answers(history.occurrences[request].text) or offers(history.occurrences[position].text):
-                yield position, "what the last request answers", 0.75
+class _State:
+    def __init__(self, analysis: Analysis, session: range) -> None:
+        self._analysis, self._context, self._session = analysis, analysis.context, session
+        self._outline, self._pieces, self._parameters = (
+            self._context.outline,
+            self._context.pieces,
+            self._context.parameters,
+        )
+        self._calls = [position for position in self._outline.calls if position in session]
 
+    def wants(self, task: str) -> Iterator[Want]:
+        parameters = self._parameters
+        message, progress = parameters.message_share, parameters.progress_share
+        request = self._latest("user")
+        is_reported = self._latest("reply", "call") == self._latest("reply")
+        actions = [
+            self._action(call, is_brief=is_reported or number > 0) for number, call in enumerate(self._last_calls())
+        ]
+        yield from (Want("the last action", action[:1], message, essential=True) for action in actions[:1])
+        if task.strip() and self._is_terse(task):
+            for position in self._last_words(self._session.stop):
+                yield self._message("what the task answers", position, parameters.proposal_share)
+        yield self._message("the last request", request, parameters.request_share)._replace(essential=True)
+        outcomes = [Want("one of the last actions", action, progress, essential=True) for action in actions]
+        # A reply sums the last actions up. In the middle of work, only they say where things stand.
+        yield from () if is_reported else outcomes
+        yield self._message("the latest note", self._latest("note"), message)
+        last = self._latest("reply", "narration")
+        is_asking = last is not None and is_reported and asks(self._pieces.of(last)[-1].text)
+        yield self._message("where the work stands", last, parameters.proposal_share if is_asking else message)
+        yield from outcomes
+        yield from self._behind(request)
+        yield self._to_do_list()
+        yield Want("the last test or build", self._action(self._last_call("check")), progress)
+        yield Want("the last commit", self._action(self._last_call("commit")), progress)
+        yield Want("a changed file", self._changed_files(), parameters.files_share)
+        yield Want("worth reading in full", self._documents(), parameters.pointers_share)
 
-def _last_words(history: History, analysis: Analysis, before: int) -> list[int]:
-    """The assistant's last message, and the one before it too if that is only a "Let me know"."""
-    last = analysis.outline.latest("reply", "narration", before=before)
-    if last is None:
-        return []
-    earlier = analysis.outline.latest("user", "narration", before=last)
-    is_slight = len(history.occurrences[last].text) < _SLIGHT
-    return [last, earlier] if is_slight and earlier is not None and earlier not in analysis.wordings else [last]
+    def _latest(self, *roles: Role, before: int | None = None) -> int | None:
+        return self._outline.latest(
+            *roles, within=range(self._session.start, self._session.stop if before is None else before)
+        )
+
+    def _is_terse(self, text: str) -> bool:
+        return len(text) <= self._parameters.short_answer and len(subject_of(text)) <= self._parameters.terse
+
+    def _message(self, why: str, position: int | None, whole_share: float) -> Want:
+        """Whole, or else its two ends and its rules first, and of a user's only what was typed."""
+        cut = [] if position is None else self._pieces.of(position)
+        typed = [piece for piece in cut if piece.is_main or piece.role != "user"] or cut[:1]
+        inward = list(dict.fromkeys(chain.from_iterable(zip(typed, reversed(typed), strict=True))))
+        inward[2:] = sorted(inward[2:], key=lambda piece: piece not in self._analysis.standing.rules)
+        share = self._parameters.message_share
+        is_paste = (
+            position is not None
+            and cut[0].role == "user"
+            and 2 * sum(len(p.text) for p in typed)
+            < min(
+                len(self._context.history.occurrences[position].text),
+                self._parameters.passages * self._parameters.passage // 2,
+            )
+        )
+        return Want(
+            why, inward, share / 2 if cut and cut[0].role != "user" else share, share / 2 if is_paste else whole_share
+        )
+
+    def _behind(self, request: int | None) -> Iterator[Want]:
+        """What a request such as "yes" or "go on" leans on: the proposal before it, and the request before that."""
+        parameters, occurrences = self._parameters, self._context.history.occurrences
+        if request is None:
+            return
+        if self._analysis.dependencies.question_before(request):
+            share = parameters.proposal_share if self._is_terse(occurrences[request].text) else parameters.message_share
+            for position in self._last_words(request):
+                yield self._message("what the last request answers", position, share)
+        said = (p for p, role in self._outline.roles.items() if role == "user" and p in self._session)
+        real = next((p for p in islice(said, parameters.fresh_steps) if not self._is_terse(occurrences[p].text)), None)
+        if real != request:
+            yield self._message("the request before it", real, parameters.request_share)
+
+    def _last_words(self, before: int) -> list[int]:
+        """The assistant's last message, and the one before it too if that is only a "Let me know"."""
+        last = self._latest("reply", "narration", before=before)
+        if last is None:
+            return []
+        earlier = self._latest("user", "narration", before=last)
+        is_slight = len(self._context.history.occurrences[last].text) < _TITLE
+        return (
+            [last, earlier] if is_slight and earlier is not None and self._outline.roles[earlier] != "user" else [last]
+        )
+
+    def _last_calls(self) -> list[int]:
+        """A command and the polls for it are one action."""
+        outline = self._outline
+        calls = (outline.call_of.get(outline.result_of.get(call, call), call) for call in self._calls)
+        return list(dict.fromkeys(calls))[: self._parameters.last_actions]
+
+    def _last_call(self, purpose: Purpose) -> int | None:
+        return next((position for position in self._calls if self._outline.calls[position].purpose == purpose), None)
+
+    def _action(self, call: int | None, is_brief: bool = True) -> list[Piece]:
+        """Its target, then its outcome."""
+        result = None if call is None else self._outline.result_of.get(call)
+        if call is None or result is None or result in self._outline.failures or not is_brief:
+            return self._pieces.main(call) + self._pieces.main(result)[::-1]
+        history, role = self._context.history, self._outline.roles[result]
+        spans = outcome_spans(
+            history.occurrences[result].text, self._outline.calls[call], False, self._parameters.outcome
+        )
+        if self._outline.calls[call].purpose != "check":
+            spans = spans[-1:] if self._outline.calls[call].purpose in COMMANDS else spans[:1]
+        return [*self._pieces.main(call), Piece(history, result, role, spans)]
+
+    def _to_do_list(self) -> Want:
+        main, share = self._pieces.main, self._parameters.progress_share
+        tasks = [task for task in self._analysis.tasks if task.is_open and task.call in self._session]
+        listed = self._last_call("to-do list")
+        if tasks and (listed is None or listed < tasks[-1].call):
+            return Want("an open task", [piece for task in tasks for piece in main(task.result)], 2 * share)
+        return Want("the to-do list", main(listed), 2 * share)
+
+    def _changed_files(self) -> list[Piece]:
+        outline = self._outline
+        edits = [p for p in self._calls if outline.calls[p].purpose == "edit" and p not in outline.failures]
+        latest = sorted(
+            {outline.calls[position].target: position for position in reversed(edits)}.values(), reverse=True
+        )
+        return [piece for position in latest[: self._parameters.passages] for piece in self._pieces.main(position)]
+
+    def _documents(self) -> list[Piece]:
+        """The opening words of the latest plan, instructions and summary, and of this turn's reports."""
+        context, request = self._context, self._latest("user") or 0
+        plan = next((p for p in self._outline.roles if p in self._session and about(context, p) == "plan"), None)
+        reports = [
+            p for p, role in self._outline.roles.items() if role == "report" and p > request and p in self._session
+        ]
+        found = [plan, self._latest("summary"), self._latest("instructions"), *reports[: self._parameters.documents]]
+        return [self._title(position) for position in found if position is not None]
+
+    def _title(self, position: int) -> Piece:
+        text = self._context.history.occurrences[position].text
+        start = self._pieces.main(position)[0].spans[0][0]
+        heading = text.find("#", start, start + self._parameters.passage)
+        start = heading if heading > 0 and text[heading - 1].isspace() else start
+        return Piece(
+            self._context.history, position, self._outline.roles[position], [passage_at(text, start, len(text), _TITLE)]
+        )

@@ -4,6 +4,7 @@ No threshold and no gate, so the worst that a selector can do is to fill that ro
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple, Protocol
@@ -38,7 +39,10 @@ class Selector(Protocol):
 
 
 def rank_with(selector: Selector, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
-    ranking = Auto().rank(history, task, room, ledger)
+    # A selector scores whole occurrences, and the room that it orders is not shared with remarks or gaps.
+    whole = copy(room)
+    whole.whole = True
+    ranking = replace(Auto().rank(history, task, whole, ledger), stopped=None, gaps=0)
     fitted = fit(history, ranking, room)
     shortlist = _shortlist(history, ranking, fitted, room, selector.most_candidates)
     if not shortlist:
@@ -54,6 +58,7 @@ def rank_with(selector: Selector, history: History, task: str, room: Room, ledge
     listed = {candidate.position for candidate in shortlist}
     unlisted = [candidate for candidate in ranking.candidates if candidate.position not in listed]
     core = [candidate for candidate in unlisted if candidate.position in fitted.taken and candidate.core]
+    core += [candidate for candidate in unlisted if candidate.position in fitted.pointers]
     kept = [candidate for candidate in unlisted if candidate.position in fitted.taken and not candidate.core]
     rest = [candidate for candidate in unlisted if candidate.position not in fitted.taken]
     return replace(ranking, candidates=[*core, *favourites, *kept, *judged[len(favourites) :], *rest])
@@ -78,7 +83,7 @@ def _shortlist(history: History, ranking: Ranking, fitted: Fit, room: Room, size
     taken = [candidate for candidate in ranking.candidates if candidate.position in fitted.taken]
     core = {p for candidate in taken if candidate.core for p in with_requirements(candidate.position, requires)}
     core &= fitted.taken
-    pointers = fit(history, replace(ranking, candidates=()), room).pointers.values()
+    pointers = fitted.pointers.values()
     left = room.bytes - sum(map(room.cost, core)) - sum(map(room.layout.pointer_bytes, pointers))
     places = (room.max_items or len(history.occurrences)) - len(core)
 
@@ -90,6 +95,7 @@ def _shortlist(history: History, ranking: Ranking, fitted: Fit, room: Room, size
         candidate
         for candidate in ranking.candidates
         if fitted.omitted.get(candidate.position) in ("budget", "item_limit", "requirement")
+        and candidate.citation is None
         and fits_beside_core(candidate.position)
     )
     inside = [candidate for candidate in taken if candidate.position not in core]

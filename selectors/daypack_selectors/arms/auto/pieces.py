@@ -1,0 +1,183 @@
+"""What `auto` chooses among: short occurrences whole, and passages of the others."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from daypack_selectors.arms.auto.outline import Outline, Role
+from daypack_selectors.arms.auto.parameters import Parameters
+from daypack_selectors.arms.auto.passages import Span, outcome_spans, passage_at, passages, target_spans
+from daypack_selectors.arms.auto.wording import Judged, judged_sentences
+from daypack_selectors.history import History
+from daypack_selectors.search.terms import terms
+
+_TOOL_ROLES = ("call", "result")
+
+
+class Piece:
+    """Compared by identity."""
+
+    __slots__ = ("instruction", "is_main", "position", "retraction", "role", "size", "spans", "terms", "text")
+
+    def __init__(self, history: History, position: int, role: Role, spans: Sequence[Span], is_main: bool = True):
+        whole = history.occurrences[position].text
+        self.position, self.role, self.spans = position, role, spans
+        self.text = "\n".join([whole[start:end] for start, end in spans])
+        self.size = len(self.text) if self.text.isascii() else len(self.text.encode(errors="replace"))
+        self.terms = history.memo(term_set)[self.text]
+        self.is_main = is_main
+        """It is a call's target, a result's outcome, a document's opening, or what the user typed and did not paste."""
+        self.instruction = self.retraction = 0.0
+        """For the user's words, the likeliest of its sentences to state a rule, and to take something back."""
+
+
+class Pieces:
+    """The pieces that are weighed. Their number is bounded, however long the history."""
+
+    def __init__(self, history: History, outline: Outline, parameters: Parameters) -> None:
+        self._history, self._outline, self._parameters = history, outline, parameters
+        self.by_position: dict[int, list[Piece]] = {}
+        left = {"user": parameters.user_text, "talk": parameters.talk_text, "tool": parameters.tool_text}
+        for share, position in self._worth_weighing():
+            if left[share] > 0 and position not in outline.excluded and position not in self.by_position:
+                cut = self.by_position[position] = self._cut(position)
+                left[share] -= sum([len(piece.text) + parameters.piece_overhead for piece in cut])
+        self.all = [
+            piece for position in sorted(self.by_position, reverse=True) for piece in self.by_position[position]
+        ]
+        """Newest occurrence first."""
+        self._unweighed: dict[int, list[Piece]] = {}
+
+    def of(self, position: int) -> list[Piece]:
+        """Of any occurrence in the outline, weighed or not."""
+        if position in self.by_position:
+            return self.by_position[position]
+        return self._unweighed.get(position) or self._unweighed.setdefault(position, self._cut(position))
+
+    def main(self, position: int | None) -> list[Piece]:
+        return [] if position is None else [piece for piece in self.of(position) if piece.is_main]
+
+    def _worth_weighing(self) -> Iterator[tuple[str, int]]:
+        """Each with the limit that it counts against, those that matter most first."""
+        outline, parameters = self._outline, self._parameters
+        yield from (("user", position) for position in self._messages())
+        seen: Counter[object] = Counter()
+        for position, role in outline.roles.items():
+            is_fresh = outline.steps[position] < parameters.fresh_steps
+            if role == "call":
+                call, result = outline.calls[position], outline.result_of.get(position)
+                key = call, position in outline.failures, call.target or position
+                seen[key] += 1
+                if is_fresh or (seen[key] == 1 and call.purpose not in ("look", "poll", "to-do list", "task update")):
+                    yield "tool", position
+                    if (
+                        result is not None
+                        and outline.roles[result] == "result"
+                        and (is_fresh or call.purpose != "edit")
+                    ):
+                        yield "tool", result
+            elif role == "result":
+                if position not in outline.call_of:
+                    yield "tool", position
+            elif role != "user":
+                seen[role] += 1
+                most = 1 if role == "summary" else parameters.documents
+                if role in ("reply", "narration", "note") or seen[role] <= most:
+                    yield "user" if role in ("note", "summary") else "talk", position
+
+    def _messages(self) -> list[int]:
+        """The user's. If they are too many to weigh: the newest, the first, and those likeliest to be rules."""
+        occurrences, parameters = self._history.occurrences, self._parameters
+        said = [position for position, role in self._outline.roles.items() if role == "user"]
+        if sum([len(occurrences[p].text) + parameters.piece_overhead for p in said]) < parameters.user_text:
+            return said
+        odds = self._history.memo(_rule_odds)
+        likely = [position for position in said if odds[occurrences[position].text] >= parameters.sure]
+        likely.sort(key=lambda position: len(occurrences[position].text))
+        return [*said[: parameters.fresh_steps], *said[-1:], *likely, *said]
+
+    def _cut(self, position: int) -> list[Piece]:
+        history, outline, parameters = self._history, self._outline, self._parameters
+        occurrence, role = history.occurrences[position], outline.roles[position]
+        text = occurrence.text
+        if role == "user":
+            return self._cut_message(position)
+        if role not in _TOOL_ROLES:
+            is_short = len(text) <= parameters.whole_text
+            cuts = [(0, len(text))] if is_short else passages(text, parameters.passage, parameters.passages)
+            return [Piece(history, position, role, [span], not number) for number, span in enumerate(cuts)]
+        size = parameters.tool_passage
+        call = outline.calls.get(outline.call_of.get(position, position))
+        if role == "call" and call:
+            main = target_spans(occurrence, call, size, outline.stopped.directory)
+            cut = [
+                Piece(history, position, role, main if call.purpose == "to-do list" else main[: parameters.passages])
+            ]
+        else:
+            main = outcome_spans(text, call, position in outline.failures, size)
+            cut = [Piece(history, position, role, [span]) for span in main]
+        purpose = call.purpose if call else "other"
+        if purpose == "plan" and role == "call":
+            size, most = parameters.passage, parameters.passages
+        elif outline.steps[position] < parameters.fresh_steps and purpose != "to-do list":
+            most = parameters.fresh_passages
+        else:
+            most = 2 if role == "call" and purpose in ("task", "command", "commit", "question") else 0
+        start, end = main[0][1], main[-1][0] if len(main) == 2 and role == "result" else len(text)
+        if role == "result" and len(main) == 1 and main[0][0]:
+            start, end = 0, main[0][0]
+        cut += [Piece(history, position, role, [span], False) for span in passages(text, size, most, start, end)]
+        return sorted([piece for piece in cut if piece.is_main or piece.terms], key=lambda piece: piece.spans[0])
+
+    def _cut_message(self, position: int) -> list[Piece]:
+        history, parameters = self._history, self._parameters
+        text = history.occurrences[position].text
+        sentences = history.memo(judged_sentences)[text]
+        if len(text) <= parameters.whole_text:
+            return [self._typed(position, (0, len(text)), sentences)]
+        runs = _runs(text, sentences, parameters)
+        typed = [self._typed(position, (run[0].start, run[-1].end), run) for run in runs]
+        if len(typed) > parameters.passages:
+            ends = parameters.passages // 3
+            rules = sorted(typed[ends:-ends], key=lambda piece: -max(piece.instruction, piece.retraction))
+            typed = [*typed[:ends], *rules[:ends], *typed[-ends:]]
+        edges = [0, *(edge for run in runs for edge in (run[0].start, run[-1].end)), len(text)]
+        between = [
+            (start, end)
+            for start, end in zip(edges[::2], edges[1::2], strict=True)
+            if text[start:end].strip("-*#.0123456789 \n")
+        ]
+        pasted = [
+            span
+            for start, end in between[: parameters.passages // 4]
+            for span in passages(text, parameters.passage, 2, start, end)
+        ]
+        cut = typed + [Piece(history, position, "user", [span], False) for span in pasted]
+        return sorted(cut, key=lambda piece: piece.spans[0]) or [
+            self._typed(position, passage_at(text, 0, len(text), parameters.passage), [])
+        ]
+
+    def _typed(self, position: int, span: Span, sentences: Sequence[Judged]) -> Piece:
+        piece = Piece(self._history, position, "user", [span])
+        piece.instruction = max([sentence.instruction for sentence in sentences], default=0.0)
+        piece.retraction = max([sentence.retraction for sentence in sentences], default=0.0)
+        return piece
+
+
+def _runs(text: str, sentences: list[Judged], parameters: Parameters) -> list[list[Judged]]:
+    """Sentences that follow each other, up to a passage's size."""
+    runs: list[list[Judged]] = []
+    for sentence in sentences:
+        follows = runs and len(text[runs[-1][-1].end : sentence.start].strip()) <= len("10.")
+        if follows and sentence.end - runs[-1][0].start <= parameters.passage:
+            runs[-1].append(sentence)
+        else:
+            runs.append([sentence])
+    return runs
+
+
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+def _rule_odds(message: str) -> float:
+    return max([max(sentence.instruction, sentence.retraction) for sentence in judged_sentences(message)], default=0.0)

@@ -1,0 +1,40 @@
+"""What a user's message does, by the sentence model and by its form."""
+
+from typing import NamedTuple
+
+from daypack_selectors.search.terms import terms
+from daypack_selectors.sentences.model import judge
+from daypack_selectors.sentences.typed import typed_sentences
+
+_QUESTION_MARKS = ("?", "？", "؟")
+_CARRYING_ON = frozenset(
+    terms(
+        """yes yeah yep ok okay sure please thanks continue proceed resume carry keep going go ahead left off
+        weiter weitermachen mach bitte oui continuez sigue continua por favor"""
+    )
+)
+# Finding terms in these scripts needs patterns that are slow to compile.
+_CARRYING_ON_ELSEWHERE = "продолжай продолжить да 继续 好的 続けてください 続けて お願いします はい 계속 계속해 주세요"
+
+
+class Judged(NamedTuple):
+    """A typed sentence: where it stands in its message, and how likely it states a rule or takes one back."""
+
+    start: int
+    end: int
+    instruction: float
+    retraction: float
+
+
+def judged_sentences(message: str) -> list[Judged]:
+    found = [(sentence, judge(sentence.text)) for sentence in typed_sentences(message)]
+    return [Judged(sentence.start, sentence.end, odds.instruction, odds.retraction) for sentence, odds in found]
+
+
+def asks(text: str) -> bool:
+    return any(mark in text for mark in _QUESTION_MARKS)
+
+
+def subject_of(task: str) -> frozenset[str]:
+    """The task's terms, less those that only say to carry on."""
+    return frozenset(terms(task)).difference(_CARRYING_ON, () if task.isascii() else terms(_CARRYING_ON_ELSEWHERE))

@@ -1,0 +1,163 @@
+"""What `auto` shows of a session that stopped in the middle of work. No tool here has a real agent's name."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from benchmarks.score_auto import cases_of, envelope_of, lookup_variants, score
+from daypack import History, pack
+from daypack_selectors.envelope import CARRY_ON
+from daypack_selectors.envelope_parser import parse
+from daypack_selectors.occurrence import Origin
+from tests.core.test_auto import called, envelope, shell, work
+from tests.support import SHARED, history_of, needs_shared
+
+CODE = "".join(f"def step{n}(row):\n    return row.id + {n}\n" for n in range(600))
+LOG = "".join(f"2026-11-30 02:{n % 60:02}:11 WARN sync row {n} has no vessel id\n" for n in range(400))
+REQUEST = " ".join(["Build the partner API.", *(f"Endpoint{n} takes an id and returns a page." for n in range(45))])
+
+
+def looking(steps, seed=1):
+    return [turn for turn in work(steps, seed) if turn[0] != "user"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"content": CODE, "file_path": "src/partner.py"},
+        {"filePath": "src/partner.py", "oldString": CODE, "newString": CODE},
+        {"path": "src/partner.py", "edits": [{"oldText": CODE, "newText": CODE}]},
+        {"command": "create", "path": "src/partner.py", "file_text": CODE},
+        {"cmd": f"cat > src/partner.py <<EOF\n{CODE}EOF"},
+        f"*** Begin Patch\n*** Add File: a.py\n{CODE}*** Update File: src/partner.py\n{CODE}*** End Patch",
+    ],
+    ids=range(6),
+)
+@pytest.mark.parametrize("budget", [1500, 8192])
+def test_the_last_edit_is_shown_with_its_target_and_outcome(arguments, budget):
+    history = history_of(*work(60), ("user", REQUEST), *called("tool", arguments, "Saved.", "e"))
+    result = pack(history, budget=budget)
+    assert "src/partner.py" in result.envelope and "Saved." in result.envelope
+    whole = pack(history, budget=budget, whole=True)
+    assert "242" in whole.receipt.pointed_to
+    assert not any(pointer.excerpts for pointer in parse(whole.envelope).pointers)
+
+
+def test_each_of_the_last_calls_has_its_outcome_however_large():
+    runs = [turn for n in range(3) for turn in shell(f"./job{n}", f"{LOG}job{n} finished", f"j{n}")]
+    packed = envelope([*work(60), ("user", "Run the jobs."), *runs], budget=8192)
+    assert all(f"./job{n}" in packed and f"job{n} finished" in packed for n in range(3))
+
+
+def test_the_work_so_far_is_shown():
+    turns = [
+        *called("tool", {"path": "src/berths.py", "content": CODE}, "Saved.", "e"),
+        *shell("cargo test", f"{LOG}212 passed", "t"),
+        *shell("git commit -m 'Add berths'", f"{LOG}[main 3fa9c21] Add berths\n{LOG[:500]}", "c"),
+    ]
+    packed = envelope([*work(60), *turns, *looking(60)], budget=8192)
+    assert all(text in packed for text in ("src/berths.py", "cargo test", "212 passed", "[main 3fa9c21]"))
+
+
+def test_the_outcome_of_a_command_that_was_polled_is_the_last_polls():
+    turns = [
+        *shell("npm test", "Running with session ID 4821", "t"),
+        *called("tool", {"session_id": 4821}, "3 failed", "p"),
+    ]
+    assert "3 failed" in envelope([*work(60), *turns, *looking(60)])
+
+
+def test_only_the_latest_to_do_list_is_shown():
+    def listed(status, call_id):
+        items = [{"step": "Port the importer", "status": status}, {"step": "Drop the cron job", "status": "pending"}]
+        return called("tool", {"plan": items}, "Noted.", call_id)
+
+    packed = envelope([*work(30), *listed("in_progress", "a"), *looking(5), *listed("completed", "b"), *work(30, 2)])
+    assert "Port the importer\nstatus: completed\nstep: Drop the cron job\nstatus: pending" in packed
+    assert "in_progress" not in packed
+
+
+def test_open_tasks_are_shown_and_a_finished_one_only_with_its_update():
+    turns = []
+    for number, subject in enumerate(("Port the importer", "Drop the cron job"), 1):
+        turns += called("tool", {"subject": subject}, f"Task #{number} created: {subject}", f"t{number}")
+    turns += called("tool", {"taskId": "1", "status": "completed"}, "Updated.", "u")
+    for budget in (2048, 4096, 8192):
+        packed = envelope([*work(30), *turns, *looking(30)], "port the importer", budget)
+        assert "Drop the cron job" in packed
+        assert "Port the importer" not in packed or "status: completed" in packed
+
+
+def test_a_failure_comes_with_its_fix():
+    turns = [
+        *shell("pip install cupy", "error: managed environment", "a", True),
+        *shell("pip install cupy --user", "ok", "b"),
+    ]
+    packed = envelope([*work(60), *turns, *looking(30)], "why the managed environment error")
+    assert "error: managed environment" in packed and "pip install cupy --user" in packed
+
+
+@pytest.mark.parametrize("last", [("user", CARRY_ON), ("user", "/model large", "command"), ("user", "continue")])
+def test_the_real_request_is_shown(last):
+    packed = envelope([*work(40), ("user", REQUEST), *looking(40), last, *looking(10, 2)])
+    assert REQUEST in packed
+    assert (last[1] in packed) == (last[1] == "continue")
+
+
+def test_of_a_request_with_a_large_paste_the_typed_sentences_are_shown():
+    packed = envelope([*work(40), ("user", f"Why are rows skipped?\n{LOG}Then backfill November."), *looking(10)])
+    assert "Why are rows skipped?" in packed and "Then backfill November." in packed
+
+
+def test_an_answer_comes_with_its_question_however_it_is_worded():
+    asked = ("assistant", "I went through the schema. " * 80 + "\n\nShould refunds keep their own table?")
+    packed = envelope([*work(30), asked, ("user", "Separate is what finance always expects."), *work(30, 1)], "finance")
+    assert "finance always expects" in packed and "keep their own table?" in packed
+
+
+def test_a_rule_tacked_on_to_a_long_request_is_quoted():
+    turns = [*work(20), ("user", f"{REQUEST * 3} And never log card numbers. {REQUEST * 3}"), *work(60, 1)]
+    assert "never log card numbers" in envelope(turns)
+
+
+def test_pointers_say_what_they_point_to():
+    turns = [
+        *called("tool", {"plan": f"# Voucher rewrite\n{CODE}"}, "Approved.", "p"),
+        ("tool_result", f"# Release steps\n{CODE}", "instructions"),
+        *called("tool", {"prompt": "Find the leak."}, f"# The leak\n{CODE}", "r"),
+    ]
+    pointers = parse(envelope([*work(30), ("user", "Do the release."), *turns, *looking(30)], budget=8192)).pointers
+    told = {
+        pointer.about: pointer.excerpts[0].split("\n")[0].rpartition("# ")[2] for pointer in pointers if pointer.about
+    }
+    assert told == {"plan": "Voucher rewrite", "instructions": "Release steps", "report": "The leak"}
+
+
+def test_time_place_and_gaps_are_shown():
+    origin = Origin(datetime(2026, 3, 4, 5, 6, tzinfo=UTC), branch="fix/tides")
+    packed = pack(history_of(("user", "Go."), *looking(300), origins={"901": origin})).envelope
+    assert "Stopped 2026-03-04 05:06 UTC on branch `fix/tides`." in packed
+    assert any(pointer.gap >= 20 for pointer in parse(packed).pointers)
+
+
+def test_a_grown_history_that_inherits_packs_as_a_fresh_one_does():
+    longer = history_of(*work(600))
+    shorter = History(longer.occurrences[:2100])
+    pack(shorter, "the part0x7 code")
+    longer.inherit(shorter)
+    assert pack(longer, "the part0x7 code") == pack(replace(longer), "the part0x7 code")
+
+
+@needs_shared
+def test_the_score_on_interrupted_sessions_holds():
+    cases = cases_of(SHARED / "interruptions")
+    found = score(cases, [envelope_of(case) for case in cases])
+    assert found.needs >= 0.81 and found.cases >= 0.44 and found.facts >= 0.62
+
+
+@needs_shared
+def test_lookup_hangs_neither_on_a_question_mark_nor_on_tool_calls():
+    for title, cases in lookup_variants(cases_of(SHARED / "resumption" / "locomo", every=8)):
+        auto, keyword = (score(cases, [envelope_of(case, arm) for case in cases]) for arm in ("auto", "keyword"))
+        assert auto.needs >= keyword.needs, title
