@@ -248,3 +248,12 @@ def test_a_format_that_cannot_be_written_is_named(name, cause):
 )
 def test_what_cannot_fit_is_refused(messages):
     assert refusal_of(daypack.compact, messages, budget=2000).reason == "budget_too_small"
+
+
+def test_a_rule_that_was_quoted_from_a_long_message_stays_an_excerpt():
+    log = "\n".join(f"2026-01-01 12:00:{number % 60:02} INFO worker {number} started" for number in range(400))
+    messages = [user(f"{RULE} Here is the log:\n{log}"), assistant("Noted."), user("Go on.")]
+    for added in list(additions(Chat, 15))[1:]:
+        messages = daypack.compact(messages + added, budget=6000).messages
+    [pointer] = [pointer for pointer in parse(messages[0]["content"]).pointers if pointer.ref == "1"]
+    assert RULE in pointer.excerpts[0]
