@@ -15,7 +15,10 @@ from pathlib import Path
 import Stemmer
 
 POSITION_BITS = 23
-"""An occurrence's id is its session's key, then its position in this many bits."""
+"""An occurrence's id is its session's key, then its position in this many bits.
+
+The full-text table has each id negated, since it reads forwards much quicker and a search wants the newest first.
+"""
 
 _VERSION = 1
 _SCHEMA = """

@@ -19,7 +19,7 @@ from daypack.memory.index.tokens import any_of, expressions, kind_token
 _WINDOW = 1000
 """A term with more matches than this is common."""
 _TERMS_TO_COMBINE = 3
-_CANDIDATES = 2000
+_CANDIDATES = 1000
 _SATURATION, _LENGTH_SHARE = 1.2, 0.75
 _WEIGHTS = {"user": 1.3, "note": 1.3, "assistant": 1.1, "summary": 1.1}
 _SESSION_OF = f"JOIN sessions ON sessions.key = occurrences.id >> {POSITION_BITS}"
@@ -100,17 +100,17 @@ class _Postings:
             if name in (filters.sessions or [name]) and agent in (filters.agents or [agent])
         ]
         first, last = min(keys, default=0) << POSITION_BITS, (max(keys, default=-1) + 1) << POSITION_BITS
-        self._conditions = f"""AND words.rowid >= {first} AND words.rowid < {last}
-            AND words.rowid >> {POSITION_BITS} IN ({",".join(map(str, keys))})"""
+        self._conditions = f"""AND words.rowid <= {-first} AND words.rowid > {-last}
+            AND -words.rowid >> {POSITION_BITS} IN ({",".join(map(str, keys))})"""
         if filters.since is not None or filters.until is not None:
             self._conditions += f""" AND (
                 SELECT coalesce(time, modified) >= :since AND coalesce(time, modified) < :until
-                FROM occurrences {_SESSION_OF} WHERE occurrences.id = words.rowid)"""
+                FROM occurrences {_SESSION_OF} WHERE occurrences.id = -words.rowid)"""
 
     def newest(self, expression: str) -> set[int]:
         [(ids,)] = self._database.execute(
-            f"""SELECT json_group_array(rowid) FROM (
-                SELECT rowid FROM words WHERE words MATCH :match {self._conditions} ORDER BY rowid DESC LIMIT {_WINDOW}
+            f"""SELECT json_group_array(-rowid) FROM (
+                SELECT rowid FROM words WHERE words MATCH :match {self._conditions} ORDER BY rowid LIMIT {_WINDOW}
             )""",
             {"match": expression + self._kinds, "since": self._since, "until": self._until},
         )

@@ -40,7 +40,7 @@ class Writer:
         """In one transaction. `in_bulk` leaves some work to `finish`."""
         with self._database:
             documents = [pair for heading, change in changes for pair in self._write(heading, change)]
-            # The full-text table starts a new segment whenever an id is lower than the last.
+            # The full-text table starts a new segment whenever a rowid is lower than the last.
             self._database.executemany("INSERT INTO words (rowid, document) VALUES (?, ?)", sorted(documents))
             if in_bulk:
                 self._database.execute("REPLACE INTO unfinished VALUES ('spellings')")
@@ -84,7 +84,7 @@ class Writer:
         lists = orjson.dumps(change.ancestors).decode(), orjson.dumps(change.warnings).decode()
         heading = heading._replace(scripted=heading.scripted and change.requests <= 1)
         run(f"REPLACE INTO sessions VALUES (?{', ?' * 12})", [key, *heading, *totals, change.request, *lists])
-        return [(at, row.document) for at, row in rows.items()]
+        return [(-at, row.document) for at, row in rows.items()]
 
     def _remove(self, session_id: str) -> None:
         for (key,) in self._database.execute("SELECT key FROM sessions WHERE id = ?", [session_id]).fetchall():
@@ -99,7 +99,7 @@ class Writer:
         decompress = zstandard.ZstdDecompressor().decompress
         for at, kind, compressed in self._database.execute(query, span):
             forget = "INSERT INTO words (words, rowid, document) VALUES ('delete', ?, ?)"
-            self._database.execute(forget, [at, document(kind, decompress(compressed))])
+            self._database.execute(forget, [-at, document(kind, decompress(compressed))])
         for table in ("occurrences", "texts", "sentences"):
             self._database.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", span)
 
