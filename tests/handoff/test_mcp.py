@@ -161,3 +161,19 @@ def test_the_server_ends_quietly(project, end):
 
         assert server.wait(20) == {"interrupt": -signal.SIGINT, "input": 0, "output": -signal.SIGPIPE}[end]
         assert server.stderr.read() == b""
+
+
+def test_an_agent_that_gave_up_on_discovery_can_initialize(project):
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    requests = [
+        {"id": 1, "method": "server/discover", "params": {"_meta": meta}},
+        {"id": 2, "method": "initialize", "params": greeting},
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "daypack", "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0", **request}).encode() + b"\n" for request in requests)
+        server.stdin.flush()
+
+        assert json.loads(server.stdout.readline())["result"]["protocolVersion"] == "2025-06-18"

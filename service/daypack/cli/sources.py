@@ -7,15 +7,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from daypack.cli.output import say
-from daypack.sources.aliases import finder_in, with_aliases
-from daypack.sources.catalog import Catalog
-from daypack.sources.project import Project
 from daypack.sources.resolution import load_telling
-from daypack.sources.session import LocalSession
 from daypack_selectors.history import History
 
 if TYPE_CHECKING:
     from daypack.memory.index import Index
+    from daypack.sources.session import LocalSession
 
 _BYTES_WORTH_PROGRESS = 20_000_000
 
@@ -23,12 +20,19 @@ _BYTES_WORTH_PROGRESS = 20_000_000
 def load_sources(names: Sequence[str], refs: Sequence[str] = ()) -> History:
     """`refs` are about to be looked up, and may be labelled as an envelope of several sessions labels them."""
     history = load_telling(names, _say_which)
-    return with_aliases(history, refs, finder_in(Catalog(Project())), finder_in(Catalog())) if refs else history
+    if not refs:
+        return history
+    from daypack.sources.aliases import finder_in, with_aliases
+    from daypack.sources.catalog import Catalog
+    from daypack.sources.project import Project
+
+    return with_aliases(history, refs, finder_in(Catalog(Project())), finder_in(Catalog()))
 
 
 def updated_index(*, everywhere: bool = False) -> Index:
     """This project's index, or that of all projects, brought up to date with progress on standard error."""
     from daypack.memory.index import Index
+    from daypack.sources.project import Project
 
     index = Index(None if everywhere else Project()).update(_progress(), say_waiting=_say_waiting)
     for note in index.notes:

@@ -22,7 +22,7 @@ from daypack_selectors.search.tools import Read, Search, as_words
 from daypack_selectors.tool_text import note_text
 
 # Agents give up on a tool after a minute.
-_WAIT_SECONDS = 30
+_WAIT_SECONDS = 20
 _DEFAULT_SESSIONS = 20
 
 _Word = Annotated[

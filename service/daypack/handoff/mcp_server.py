@@ -1,18 +1,23 @@
 """The MCP server: the history tools over standard input and output."""
 
+from collections.abc import AsyncIterator
 from importlib.metadata import version
 from typing import Any
 
 import anyio
 import orjson
+from anyio.abc import ObjectSendStream
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from daypack.handoff.history_tools import HistoryTools, ListSessions, ReadProject, SearchProject
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.search.tools import CHECKPOINT, LIST_SESSIONS, READ_HISTORY, SEARCH_HISTORY
 
+_Incoming = SessionMessage | Exception
+_BACKLOG_SECONDS = 0.1
 # Nothing is required, since some agents check a call against this before the server can be lenient with it.
 _NOTE = {"type": "object", "properties": {"note": {"type": "string", "description": "The note, as free text."}}}
 _READ_ONLY = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -41,8 +46,10 @@ def serve(tools: HistoryTools) -> None:
             return await anyio.to_thread.run_sync(_result, tools, call.name, arguments, limiter=one_at_a_time)
 
         server = Server("daypack", version=version("daypack"), on_list_tools=list_tools, on_call_tool=call_tool)
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+        async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
+            send, receive = anyio.create_memory_object_stream[_Incoming]()
+            group.start_soon(_without_abandoned_discovery, aiter(reading), send)
+            await server.run(receive, writing, server.create_initialization_options())
 
     try:
         anyio.run(run)
@@ -51,6 +58,27 @@ def serve(tools: HistoryTools) -> None:
         while isinstance(cause, ExceptionGroup):
             cause = cause.exceptions[0]
         raise cause from None  # A stream that failed is then reported as by any command.
+
+
+async def _without_abandoned_discovery(messages: AsyncIterator[_Incoming], send: ObjectSendStream[_Incoming]) -> None:
+    """An agent that tires of waiting for `server/discover` sends `initialize`, which the SDK refuses after it."""
+    async with send:
+        held = [first] if (first := await anext(messages, None)) else []
+        if held and _method(held[0]) == "server/discover":
+            with anyio.move_on_after(_BACKLOG_SECONDS):
+                async for message in messages:
+                    held.append(message)
+                    if _method(message) == "initialize":
+                        held = [message]
+                        break
+        for message in held:
+            await send.send(message)
+        async for message in messages:
+            await send.send(message)
+
+
+def _method(incoming: _Incoming) -> str | None:
+    return None if isinstance(incoming, Exception) else getattr(incoming.message, "method", None)
 
 
 def _result(tools: HistoryTools, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:

@@ -5,7 +5,7 @@ import sqlite3
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import orjson
@@ -200,7 +200,7 @@ class Index:
 
     def _labels(self) -> Labels:
         indexed = (name for (name,) in self._database.execute("SELECT id FROM sessions"))
-        return Labels({*indexed, *(session.id for session in self.catalog.sessions)})
+        return _labels_of(frozenset([*indexed, *(session.id for session in self.catalog.sessions)]))
 
     def _entries(self, condition: str, *values: Any) -> dict[int, Entry]:
         rows = self._database.execute(
@@ -269,6 +269,9 @@ class Index:
             self.notes.append(f"the index cannot be kept in {self.file.path.parent} ({fault}), so it is in memory")
             self.file, self._database = None, in_memory()
         self._damaged = self._rebuilt = True
+
+
+_labels_of = lru_cache(maxsize=1)(Labels)
 
 
 def _build_in_background(project: Project | None) -> None:

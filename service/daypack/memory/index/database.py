@@ -33,7 +33,7 @@ _SCHEMA = """
         text BLOB
     );
     CREATE VIRTUAL TABLE words USING fts5 (document, content = '', columnsize = 0, tokenize = "ascii tokenchars '_'");
-    INSERT INTO words (words, rank) VALUES ('automerge', 16), ('crisismerge', 64), ('hashsize', 16000000);
+    INSERT INTO words (words, rank) VALUES ('crisismerge', 128), ('hashsize', 16000000);
     CREATE VIRTUAL TABLE tokens USING fts5vocab (words, row);
     CREATE TABLE spellings (token TEXT PRIMARY KEY, term TEXT) WITHOUT ROWID;
     CREATE INDEX spellings_by_term ON spellings (term);

@@ -71,13 +71,11 @@ def _estimated_count(database: sqlite3.Connection, newest: set[int], total: floa
 
 
 def _add_older_matches(postings: "_Postings", found: dict[str, set[int]], rarest_first: list[str]) -> None:
-    common = [term for term in rarest_first if len(found[term]) == _WINDOW]
+    common = [term for term in rarest_first if len(found[term]) == _WINDOW][:_TERMS_TO_COMBINE]
     rare = [term for term in rarest_first if len(found[term]) < _WINDOW][:_TERMS_TO_COMBINE]
     with_all = postings.newest(" AND ".join(common)) if len(common) > 1 else set()
     for term in common:
-        found[term] |= with_all
-    for term in common[:_TERMS_TO_COMBINE]:
-        found[term] |= postings.newest(f"{term} AND {any_of([kind_token('user')])}")
+        found[term] |= with_all | postings.newest(f"{term} AND {any_of([kind_token('user')])}")
         found[term] |= postings.newest(f"{term} AND ({' OR '.join(rare)})") if rare else set()
 
 

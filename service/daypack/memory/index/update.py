@@ -26,7 +26,7 @@ _BYTES_A_SECOND = 10_000_000
 # Parsing a known session again takes this share of the time of indexing it.
 _REREADING = 0.25
 _BYTES_FOR_WORKERS = 2**25
-_SECONDS_TO_FINISH = 3
+_SECONDS_TO_FINISH = 20
 _BATCH_BYTES = 2**24
 
 
@@ -76,7 +76,7 @@ class Update:
         if in_bulk:
             from daypack.memory.index.workers import changes
 
-            made = changes((session.path, session.id, self._writer.checksums(session.id)) for session in sizes)
+            made = changes((size, each.path, each.id, self._writer.checksums(each.id)) for each, size in sizes.items())
         batch, done, written, total = [], 0, 0, sum(sizes.values())
         for (session, size), change in zip(sizes.items(), made, strict=True):
             heading = Heading(session.id, session.agent, _stamp(session), session.modified, session.scripted)

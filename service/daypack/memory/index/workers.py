@@ -17,18 +17,21 @@ from daypack_selectors.refusal import Refusal
 
 # One process writes, and cannot keep up with more.
 _MOST_WORKERS = 3
-_QUEUED_A_WORKER = 8
+_QUEUED_BYTES = 20_000_000
 
 
-def changes(jobs: Iterable[tuple[Path, str, bytes]]) -> Iterator[Change | None]:
-    """For each session's path, id and known checksums, in order. None: it was not read."""
+def changes(jobs: Iterable[tuple[int, Path, str, bytes]]) -> Iterator[Change | None]:
+    """For each session's size, path, id and known checksums, in order. None: it was not read."""
     workers = min(_MOST_WORKERS, os.cpu_count() or 1)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_start)
     queued: deque[Future[Change | None]] = deque()
+    sizes: deque[int] = deque()
     try:
-        for job in jobs:
-            queued.append(pool.submit(_change, *job))
-            if len(queued) > _QUEUED_A_WORKER * workers:
+        for size, path, session_id, checksums in jobs:
+            queued.append(pool.submit(_change, path, session_id, checksums))
+            sizes.append(size)
+            while len(queued) > workers and sum(sizes) > _QUEUED_BYTES:
+                sizes.popleft()
                 yield queued.popleft().result()
         while queued:
             yield queued.popleft().result()

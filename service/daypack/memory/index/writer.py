@@ -12,6 +12,7 @@ from daypack.memory.index.database import POSITION_BITS
 from daypack.memory.index.rows import Change
 from daypack.memory.index.tokens import document, learn_all_spellings, learn_spellings
 
+_PAGES_A_MERGE, _SEGMENTS_TO_MERGE = 4000, 4
 _KEYS_A_MINUTE = 64
 _KEYS_WITHOUT_TIME = 2**22
 
@@ -39,6 +40,8 @@ class Writer:
     def write(self, changes: Iterable[tuple[Heading, Change]], *, in_bulk: bool = False) -> None:
         """In one transaction. `in_bulk` leaves some work to `finish`."""
         with self._database:
+            if in_bulk:  # One merge at the end is less work than many on the way.
+                self._command("automerge", 0)
             documents = [pair for heading, change in changes for pair in self._write(heading, change)]
             # The full-text table starts a new segment whenever a rowid is lower than the last.
             self._database.executemany("INSERT INTO words (rowid, document) VALUES (?, ?)", sorted(documents))
@@ -51,13 +54,26 @@ class Writer:
         return not self._database.execute("SELECT 1 FROM unfinished").fetchone()
 
     def finish(self) -> None:
+        """Merges the full-text table's segments, since a search looks in each, and learns its spellings."""
+        # In steps, so that the pages which one frees serve the next. A negative number starts a merge of all.
+        pages, merging = -_PAGES_A_MERGE, True
+        while merging:
+            with self._database:
+                pages, merging = _PAGES_A_MERGE, self._command("merge", pages) > 1
         with self._database:
+            self._command("automerge", _SEGMENTS_TO_MERGE)
             self._database.execute("DELETE FROM unfinished")
             learn_all_spellings(self._database)
 
     def remove(self, session_id: str) -> None:
         with self._database:
             self._remove(session_id)
+
+    def _command(self, name: str, value: int) -> int:
+        """To the full-text table. Returns how many rows it changed."""
+        before = self._database.total_changes
+        self._database.execute("INSERT INTO words (words, rank) VALUES (?, ?)", [name, value])
+        return self._database.total_changes - before
 
     def _write(self, heading: Heading, change: Change) -> list[tuple[int, bytes]]:
         run, run_many = self._database.execute, self._database.executemany
