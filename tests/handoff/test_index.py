@@ -186,6 +186,7 @@ def test_workers_build_the_same_index(home, project, monkeypatch, masked_texts):
 
     by_workers = Index(Project()).update(lambda done, total: progress.append(done / total)).search("cents")
 
+    assert Index(Project()).update().search("floating").matched == len(AGENTS)
     assert (masked_texts, len(progress), progress[-1]) == ([], len(AGENTS), 1)
     monkeypatch.setattr(update, "_BYTES_FOR_WORKERS", 2**40)
     monkeypatch.setenv("DAYPACK_CACHE", "off")

@@ -40,7 +40,7 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
     found = {term: ids for term in wanted if (ids := postings.newest(term))}
     counts = {term: _estimated_count(database, ids, total) for term, ids in found.items()}
     exact = all(len(ids) < _WINDOW for ids in found.values())
-    _add_older_matches(postings, found, sorted(found, key=counts.__getitem__))
+    _add_older_matches(postings, found, sorted(found, key=counts.__getitem__), filters)
     sums: dict[int, float] = {}
     for term, ids in found.items():
         weight = math.log(1 + (total - counts[term] + 0.5) / (counts[term] + 0.5))
@@ -70,12 +70,16 @@ def _estimated_count(database: sqlite3.Connection, newest: set[int], total: floa
     return float(_WINDOW * total / max(spanned, _WINDOW))
 
 
-def _add_older_matches(postings: "_Postings", found: dict[str, set[int]], rarest_first: list[str]) -> None:
+def _add_older_matches(
+    postings: "_Postings", found: dict[str, set[int]], rarest_first: list[str], filters: Filters
+) -> None:
     common = [term for term in rarest_first if len(found[term]) == _WINDOW][:_TERMS_TO_COMBINE]
     rare = [term for term in rarest_first if len(found[term]) < _WINDOW][:_TERMS_TO_COMBINE]
     with_all = postings.newest(" AND ".join(common)) if len(common) > 1 else set()
     for term in common:
-        found[term] |= with_all | postings.newest(f"{term} AND {any_of([kind_token('user')])}")
+        found[term] |= with_all
+        if not filters.kinds or set(filters.kinds) > {"user"}:
+            found[term] |= postings.newest(f"{term} AND {any_of([kind_token('user')])}")
         found[term] |= postings.newest(f"{term} AND ({' OR '.join(rare)})") if rare else set()
 
 
