@@ -350,3 +350,8 @@ def test_a_persisted_output_is_read_whole_from_the_sessions_own_folder_only(tmp_
         ]
         assert history.readings[0].warnings[0].endswith("only a preview is read: 3")
     assert read_bytes(path.read_bytes()).readings[0].warnings[0].endswith(": 4")
+
+
+def test_what_a_person_types_to_a_subagent_is_theirs():
+    typed = user("Skip the tests.", isSidechain=True, origin={"kind": "human"})
+    assert said(session(user("Find every caller.", isSidechain=True), typed)) == ["Skip the tests."]

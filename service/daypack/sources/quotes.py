@@ -12,6 +12,8 @@ from daypack_selectors.occurrence import Occurrence
 
 PIN = "pin-"
 
+_LONGEST_REF = 100
+
 
 class Quote(NamedTuple):
     occurrence: Occurrence
@@ -64,8 +66,8 @@ def _precedes(excerpt: str, whole: str, place: int, last_places: dict[str | None
 
 
 def _named(quote: Quote) -> Quote:
-    """A call's text starts with its tool's name."""
-    occurrence = quote.occurrence
-    if occurrence.kind != "tool_call":
-        return quote
-    return quote._replace(occurrence=occurrence._replace(tool=next(iter(occurrence.text.split(maxsplit=1)), None)))
+    """An edited ref may hold anything, and is written into a marker again. A call's text starts with its tool."""
+    ref, kind, text = quote.occurrence[:3]
+    tool = next(iter(text.split(maxsplit=1)), None) if kind == "tool_call" else None
+    ref = re.sub(r"[^!-~]", "?", outgoing(ref).text[:_LONGEST_REF])
+    return quote._replace(occurrence=quote.occurrence._replace(ref=ref, tool=tool))

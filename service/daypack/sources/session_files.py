@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from daypack.sources.formats.files import decompressed
+from daypack.sources.formats.reader import MALFORMED
 from daypack.sources.formats.records import Record, records_of_line
 from daypack.sources.formats.transcript import is_session_id, parsed_time
 from daypack.sources.header_cache import HeaderCache, header_cache
@@ -71,7 +72,7 @@ def file_sessions(
             status = os.stat(path)  # noqa: PTH116
             version = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
             header = _cached_header(cache, path, version, header_of) if stat.S_ISREG(status.st_mode) else None
-        except (OSError, Refusal):
+        except (OSError, Refusal, *MALFORMED):
             continue
         if header and (project is None or project.holds(header.folder) or project.holds(header.started_in)):
             yield _session(agent, path, header, version, status.st_size, status.st_mtime)

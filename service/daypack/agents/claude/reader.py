@@ -63,8 +63,9 @@ class ClaudeReader(Reader):
 
     def _conversation(self, kind: str, record: Record) -> Role:
         out, field = self.out, record.get
-        out.delegated = bool(field("isSidechain") or field("parent_tool_use_id"))
-        if not out.delegated:
+        side_chain = bool(field("isSidechain") or field("parent_tool_use_id"))
+        out.delegated = side_chain and not user_text.is_typed(record)  # A person can write to a subagent too.
+        if not side_chain:
             self._has_main_chain = True
             out.session_id = field("sessionId") or field("session_id") or out.session_id
         else:
@@ -80,7 +81,7 @@ class ClaudeReader(Reader):
             role = self._system(record)
         else:
             role = self._attachment(record["attachment"])
-        return "aside" if self.out.delegated else role
+        return "aside" if side_chain else role
 
     def _assistant(self, record: Record) -> Role:
         message = record["message"]
@@ -127,7 +128,7 @@ class ClaudeReader(Reader):
             self.out.confirm_request(self._command)
             self._command = 0
             self.out.instructions(text, record.get("sourceToolUseID"))
-        elif not _from_person(record):
+        elif not _from_person(record) and not record.get("planContent"):
             self._notice(text)
         elif not self._repeats_queue(text):
             self._command = self.out.number if user_text.is_command(text) else 0

@@ -119,12 +119,12 @@ def is_command(text: str) -> bool:
 
 def _read_plan(plan: str | None, text: str, out: Transcript) -> None:
     """The model wrote this plan; the user approved it and cleared the context."""
-    written, _, after = text.removeprefix(_PLAN_START).rpartition(_PLAN_END)
+    written, ended, after = text.removeprefix(_PLAN_START).rpartition(_PLAN_END)
     out.plan(plan or written.strip())
-    link, _, feedback = after.partition(_PLAN_FEEDBACK)
-    if transcript := re.search(r"read the full transcript at: (.*\.jsonl)", link):
-        out.carries_on(PurePath(transcript[1]).stem)
-    out.user(feedback if written else "")
+    link, _, feedback = (after if ended else text.rpartition(plan or _PLAN_END)[2]).partition(_PLAN_FEEDBACK)
+    transcript = link.partition("read the full transcript at: ")[2].partition("\n")[0].strip()
+    out.carries_on(PurePath(transcript).name.partition(".jsonl")[0])
+    out.user(feedback)
 
 
 def _read_command(text: str, out: Transcript) -> bool:

@@ -11,7 +11,7 @@ from daypack_selectors.envelope_parser import cut_out, find
 
 _INJECTED = Tags("session_context", "hook_context")
 _NOTICE = re.compile(
-    r"System: Please continue|Background execution update:\n|This is the Gemini CLI\. We are setting up"
+    r"System: Please continue\.?$|Background execution update:\n|This is the Gemini CLI\. We are setting up"
     r"|Here is (?:the|a summary of changes in the) user's editor context"
 )
 _STEERING = ("User steering update:\n", "User hints:\n")
@@ -35,13 +35,13 @@ def read_user(record: Record, text: str, out: Transcript) -> None:
         _read_hook_context(_hook_envelope_restored(text), out)
         out.skip("injected", text != typed)
         out.user(typed, _INJECTED)
-        if typed.startswith("/") and not text.startswith(typed):
-            out.instructions(_INJECTED.cut(text)[0])
+        if typed.startswith("/") and not (template := _INJECTED.cut(text)[0]).startswith(typed.strip()):
+            out.instructions(template)
     elif text.startswith(_STEERING):  # typed while the agent worked
         out.user(inside(text, "user_input").strip("\n") or text)
     elif any("functionResponse" in part for part in parts):
         out.skip("repeat")
-    elif text.startswith(_SHELL_START):
+    elif text.startswith(_SHELL_START) and _SHELL_MIDDLE in text:
         command, _, output = text.removeprefix(_SHELL_START).partition(_SHELL_MIDDLE)
         out.shell(command, output.removesuffix("\n```"))
     elif _NOTICE.match(text) or (text.startswith("<session_context>") and text.rstrip().endswith("</session_context>")):

@@ -94,7 +94,7 @@ class PiReader(Reader):
             case "user":
                 text = text_of(message["content"], self.out)
                 self.out.user(text, _ATTACHED)
-                if text.startswith("<skill name="):
+                if text.startswith("<skill name=") and " location=" in text.partition(">")[0]:
                     self.out.instructions(text.partition(">")[2].rpartition("</skill>")[0].strip())
             case "bashExecution" if message.get("excludeFromContext"):
                 self.out.skip("excluded")

@@ -60,7 +60,9 @@ class SavedEnvelope(Reader):
 def _free_ref(ref: str, taken: dict[str, Occurrence]) -> str:
     """The sender's pins are rules like any other here, and an edit may have copied a marker."""
     ref = f"pinned-{ref.removeprefix(PIN)}" if ref.startswith(PIN) else ref
-    return f"{ref}.{len(taken)}" if ref in taken else ref
+    while ref in taken:
+        ref += f".{len(taken)}"
+    return ref
 
 
 def _envelopes(text: str) -> list[Envelope]:
