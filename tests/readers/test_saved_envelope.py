@@ -68,6 +68,7 @@ WITH_EXCERPT = Layout.of(["old"], 8192, pins=True).render(
         Occurrence("2", "user", "First."),
         Pointer("9", "user", 900, excerpts=("A rule.",)),
         Pointer("10", "tool_result", 9000),
+        Pointer("10.2", "assistant", 0, excerpts=("Of unknown size.",)),
         Occurrence("11", "assistant", "Last."),
     ]
 )
@@ -75,14 +76,17 @@ WITH_EXCERPT = Layout.of(["old"], 8192, pins=True).render(
 
 def test_excerpts_stay_excerpts_and_the_senders_pins_stay_rules():
     history = read_bytes(WITH_EXCERPT.encode())
-    assert [item.ref for item in history.occurrences] == ["pinned-ab12", "2", "9", "11"]
-    assert [pointer.excerpts for pointer in parse(pack(history).envelope).pointers] == [("A rule.",)]
+    assert [item.ref for item in history.occurrences] == ["pinned-ab12", "2", "9", "10.2", "11"]
+    assert [pointer.excerpts for pointer in parse(pack(history).envelope).pointers] == [
+        ("A rule.",),
+        ("Of unknown size.",),
+    ]
 
 
 def test_lineage_brings_back_excerpts_but_never_a_pin():
     history = join([read_messages([{"role": "user", "content": f"{WITH_EXCERPT}Go on."}])])
-    assert [item.text for item in history.occurrences] == ["First.", "A rule.", "Last.", "Go on."]
-    assert history.partial == {"old:9": 900}
+    assert [item.text for item in history.occurrences] == ["First.", "A rule.", "Of unknown size.", "Last.", "Go on."]
+    assert history.partial == {"old:9": 900, "old:10.2": 0}
 
 
 def test_two_envelopes_of_one_session_lose_nothing():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from daypack.sources.homes import daypack_cache
+from daypack.sources.session import LocalSession
 
 _WORTH_SAVING = 16
 """Fewer headers than this are read again sooner than the cache is written."""
@@ -18,6 +19,8 @@ class HeaderCache:
         self._path = path
         self._entries: dict[str, Any] = {}
         self._unsaved = 0
+        self.sessions: dict[str, LocalSession] = {}
+        """By file, those that this process has listed."""
         with suppress(OSError, ValueError, TypeError):
             self._entries = dict(json.loads(path.read_bytes())) if path else {}
 
@@ -45,8 +48,9 @@ class HeaderCache:
 
 
 def header_cache(agent: str) -> HeaderCache:
-    folder = daypack_cache()
-    return _cache_at(folder / f"headers-v1-{agent}.json" if folder else None)
+    return _cache_in(daypack_cache(), agent)
 
 
-_cache_at = cache(HeaderCache)
+@cache
+def _cache_in(folder: Path | None, agent: str) -> HeaderCache:
+    return HeaderCache(folder / f"headers-v1-{agent}.json" if folder else None)

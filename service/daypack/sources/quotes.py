@@ -18,7 +18,7 @@ _LONGEST_REF = 100
 class Quote(NamedTuple):
     occurrence: Occurrence
     whole_size: int | None = None
-    """Set where the text is only excerpts."""
+    """Set where the text is only excerpts. 0: the envelope does not give the size."""
 
 
 def quotes_in(envelope: Envelope, *, pins: bool = False) -> Iterator[Quote]:
@@ -28,7 +28,7 @@ def quotes_in(envelope: Envelope, *, pins: bool = False) -> Iterator[Quote]:
             Occurrence(pointer.ref, pointer.kind, ELISION.join(pointer.excerpts), failed=pointer.failed), pointer.size
         )
         for pointer in reversed(envelope.pointers)
-        if pointer.excerpts
+        if pointer.excerpts and not pointer.ref.startswith(PIN)
     ]
     # Parsing parts the pointers from the occurrences. Each list is in order, so their refs can merge them again.
     later = {split_ref(item.ref)[0]: place for place, item in enumerate(envelope.occurrences)}

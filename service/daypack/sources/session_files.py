@@ -1,6 +1,6 @@
 """Listing the sessions of an agent that keeps one file each."""
 
-import glob
+import fnmatch
 import io
 import os
 import stat
@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from daypack.sources.formats.files import decompressed
 from daypack.sources.formats.reader import MALFORMED
@@ -71,18 +71,32 @@ def file_sessions(
         try:
             status = os.stat(path)  # noqa: PTH116
             version = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-            header = _cached_header(cache, path, version, header_of) if stat.S_ISREG(status.st_mode) else None
+            known = cache.sessions.get(path)
+            if not (known and known.stamp == version):
+                header = _cached_header(cache, path, version, header_of) if stat.S_ISREG(status.st_mode) else None
+                if header is None:
+                    continue
+                known = cache.sessions[path] = _session(agent, path, header, version, status)
         except (OSError, Refusal, *MALFORMED):
             continue
-        if header and (project is None or project.holds(header.folder) or project.holds(header.started_in)):
-            yield _session(agent, path, header, version, status.st_size, status.st_mtime)
+        if project is None or project.holds(known.folder) or project.holds(known.started_in):
+            yield known
     cache.save()
 
 
 def files_in(folder: Path, pattern: str) -> list[str]:
-    """As `Path.glob`, at a third of its cost."""
-    start = f"{folder}{os.sep}"
-    return [start + name for name in glob.iglob(pattern, root_dir=folder)]  # noqa: PTH207
+    """As `Path.glob`, at a fifth of its cost."""
+    paths = [str(folder)]
+    for part in pattern.split("/"):
+        paths = [f"{path}{os.sep}{name}" for path in paths for name in _names_in(path, part)]
+    return paths
+
+
+def _names_in(folder: str, pattern: str) -> list[str]:
+    try:
+        return fnmatch.filter(os.listdir(folder), pattern)  # noqa: PTH208
+    except (OSError, ValueError):
+        return []
 
 
 def seconds(time: object) -> float | None:
@@ -109,19 +123,17 @@ def _cached_header(
     return header
 
 
-@lru_cache(maxsize=2**14)
-def _session(agent: str, path: str, header: Any, version: str, size: int, written: float) -> FileSession:
-    kind: type[FileSession] = header.kind
-    return kind(
+def _session(agent: str, path: str, header: SessionHeader, version: str, status: os.stat_result) -> FileSession:
+    return header.kind(
         agent,
-        header.id,
+        str(header.id),
         Path(path),
-        header.time or written,
-        size,
-        folder=header.folder,
+        header.time or status.st_mtime,
+        status.st_size,
+        folder=header.folder if isinstance(header.folder, str) else None,
         started_in=header.started_in,
         scripted=header.scripted,
-        written=written,
+        written=status.st_mtime,
         stamp=version,
     )
 

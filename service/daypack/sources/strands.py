@@ -31,12 +31,12 @@ class Strand:
     def partial(self) -> dict[str, int]:
         if self.read:
             return dict(self.read.partial)
-        return {ref: quote.whole_size for ref, quote in self.quoted.items() if quote.whole_size}
+        return {ref: quote.whole_size for ref, quote in self.quoted.items() if quote.whole_size is not None}
 
     def learn(self, other: "Strand") -> None:
         """Take the quotes that it lacks, or has only excerpts of."""
         for ref, quote in other.quoted.items():
-            if ref not in self.quoted or (self.quoted[ref].whole_size and not quote.whole_size):
+            if ref not in self.quoted or (self.quoted[ref].whole_size is not None and quote.whole_size is None):
                 self.quoted[ref] = quote
         self.altered |= other.altered
 

@@ -95,7 +95,15 @@ class Parser:
         """Of the records so far, and of `unreadable` lines after them. More records may follow."""
         reader = copy(self._reader)
         reader.out = copy(reader.out)
-        reader.out.unreadable += self._malformed + unreadable
+        reader.out.unreadable += unreadable
+        return self._finished(reader)
+
+    def last_history(self) -> History:
+        """As `history`, where no more records will follow."""
+        return self._finished(self._reader)
+
+    def _finished(self, reader: Reader) -> History:
+        reader.out.unreadable += self._malformed
         try:
             reader.finish()
         except RecursionError:
@@ -109,7 +117,7 @@ class Parser:
 
 
 def _read(records: Iterator[Any]) -> History:
-    return Parser(records).history()
+    return Parser(records).last_history()
 
 
 def _recognise(records: Iterator[Any]) -> tuple[type[Reader], list[Any]]:

@@ -45,7 +45,7 @@ class SavedEnvelope(Reader):
         for occurrence, whole_size in quotes_in(envelope, pins=True):
             ref = _free_ref(occurrence.ref, occurrences)
             occurrences[ref] = occurrence._replace(ref=ref)
-            if whole_size:
+            if whole_size is not None:
                 partial[ref] = whole_size
         session_id = next(iter(envelope.session_ids), None)
         return History(
