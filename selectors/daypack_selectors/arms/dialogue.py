@@ -8,5 +8,6 @@ from daypack_selectors.room import Room
 
 class Dialogue:
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
-        said = [position for position, item in enumerate(history.occurrences) if item.kind in ("user", "assistant")]
+        talk = ((position, item) for position, item in enumerate(history.occurrences) if item.tool != "command")
+        said = [position for position, item in talk if item.kind in ("user", "assistant")]
         return Ranking([Candidate(position, "newest") for position in reversed(said)], rest="arm")
