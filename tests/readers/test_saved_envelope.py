@@ -32,6 +32,8 @@ FORMS = {
     "trimmed": ENVELOPE.strip(),
     "windows": "\ufeff" + ENVELOPE.replace("\n", "\r\n"),
     "chat": f"[12:03] Ann: here you go\n```\n{ENVELOPE}```\n[12:04] Bob: thanks",
+    "padded": ENVELOPE.replace("\n", "  \n"),
+    "carriage returns": ENVELOPE.replace("\n", "\r"),
     "number first": f"42\n{ENVELOPE}",
     "quoted": "Ann wrote:\n" + "".join(f"> {line}".rstrip() + "\r\n" for line in ENVELOPE.splitlines()),
     "indented": textwrap.indent(ENVELOPE, "    "),
@@ -55,6 +57,11 @@ def test_an_edited_one_is_read_as_it_stands_with_a_warning(edit):
     history = read_bytes(edit(ENVELOPE.replace("Done.", "Half done.")).encode())
     assert (turns(history)[-1], history.session_ids) == (("assistant", "Half done."), ())
     assert "edited" in history.readings[0].warnings[0]
+
+
+def test_the_text_under_a_spoiled_marker_is_kept_but_not_as_the_users():
+    history = read_bytes(ENVELOPE.replace(" 3 assistant", " 3 asistant").encode())
+    assert turns(history) == [*TURNS[:2], ("tool_result", "3 asistant\nDone.")]
 
 
 def test_its_first_lines_alone_are_refused():

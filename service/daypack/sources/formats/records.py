@@ -19,7 +19,7 @@ _DOCUMENT_START = re.compile(rb"\s*(?:\{\s*$|\[\s*(?:$|\{))")
 _LINES_TO_TELL = 8
 _ENVELOPE_WITHIN_BYTES = 2**19
 # JSON has no line break inside a string, so this never matches what a session holds.
-_ENVELOPE_OR_MAIL = rb"\[daypack v1 ~[0-9a-f]{3}[\w .-]{0,4096}\][ \t\r]*\n|\n(?i:content-transfer-encoding): "
+_ENVELOPE_OR_MAIL = rb"\[daypack v1 ~[0-9a-f]{3}[\w .-]{0,4096}\][ \t]*[\r\n]|\n(?i:content-transfer-encoding): "
 _LISTS = ("messages", "contents", "input")
 _PADDING = b" \t\r\n\0"  # A crash can leave zeros where the next record is appended.
 _GAP = re.compile(r"[ \t\r\n\0\ufeff]*")

@@ -5,17 +5,19 @@ import email.policy
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record
 from daypack.sources.quotes import PIN, quotes_in
-from daypack_selectors.envelope import Envelope
+from daypack_selectors.envelope import Envelope, read_entry
 from daypack_selectors.envelope_parser import find
 from daypack_selectors.history import History, SourceReport
 from daypack_selectors.occurrence import Occurrence
 from daypack_selectors.refusal import Refusal
 
 _OPENING = re.compile(r"\[daypack v1 (~[0-9a-f]{3,16})[^\]\n]{0,4096}\][^\S\n]*\n")
+_SPOILED = "edited tool_result"
 _QUOTING = re.compile(r"[> \t]*")
 
 
@@ -41,19 +43,19 @@ class SavedEnvelope(Reader):
         if len(distinct) > 1:
             warnings.append(f"the source holds {len(distinct)} envelopes, and only the first is read")
         occurrences: dict[str, Occurrence] = {}
-        partial = {}
+        excerpts = {}
         for occurrence, whole_size in quotes_in(envelope, pins=True):
             ref = _free_ref(occurrence.ref, occurrences)
             occurrences[ref] = occurrence._replace(ref=ref)
             if whole_size is not None:
-                partial[ref] = whole_size
+                excerpts[ref] = whole_size
         session_id = next(iter(envelope.session_ids), None)
         return History(
             list(occurrences.values()),
             # An id leads later readers to the session itself, which would undo the edits.
             session_ids=envelope.session_ids if envelope.intact else (),
             readings=(SourceReport(self.name, session_id, warnings=tuple(warnings)),),
-            partial=partial,
+            partial=excerpts,
         )
 
 
@@ -78,9 +80,12 @@ def _envelopes(text: str) -> list[Envelope]:
 def _forms(text: str) -> Iterator[str]:
     yield text
     yield (text := _mail_body(text))
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     if opening := _OPENING.search(text):
-        yield _repaired(text, opening)
+        repaired = _repaired(text, opening)
+        # A terminal pads the lines that are copied from it. Only the checksum can tell that from the text's own spaces.
+        yield "\n".join(map(str.rstrip, repaired.split("\n")))
+        yield repaired
 
 
 def _mail_body(text: str) -> str:
@@ -95,8 +100,16 @@ def _repaired(text: str, opening: re.Match[str]) -> str:
     """Without a mail's quoting or a chat's indent, with the notice on one line, and with a closing line."""
     before, boundary = text[text.rfind("\n", 0, opening.start()) + 1 : opening.start()], opening[1]
     prefix = before if _QUOTING.fullmatch(before) else ""
-    lines = text[opening.end() :].split("\n")
-    body = "\n".join("" if line == prefix.rstrip() else line.removeprefix(prefix) for line in lines)
+    lines = ("" if line == prefix.rstrip() else line.removeprefix(prefix) for line in text[opening.end() :].split("\n"))
+    body = "\n".join(map(partial(_sound_line, boundary), lines))
     notice, marker, entries = f"\n{body}".partition(f"\n{boundary} ")
     closing = "" if f"\n{boundary} end " in body else f"\n{boundary} end 00000000"
     return f"{opening[0].rstrip()}\n{' '.join(notice.split())}{marker}{entries.rstrip()}{closing}\n"
+
+
+def _sound_line(boundary: str, line: str) -> str:
+    """A marker that an edit spoiled is replaced, or the text under it would be lost. Whose text that is, is unknown."""
+    marker = line.removeprefix(f"{boundary} ").rstrip()
+    if not line.startswith(f"{boundary} ") or marker.startswith("end "):
+        return line
+    return line.rstrip() if read_entry(marker) else f"{boundary} {_SPOILED}\n{marker}"
