@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.handoff.sessions import AGENTS, RULE, envelope_of, write_session
+from tests.handoff.sessions import AGENTS, RULE, append, claude_records, envelope_of, write_session
 
 DAY = 86400
 MARCH_1 = 1772366400  # Noon.
@@ -80,6 +80,14 @@ def test_identifiers_and_scripts_without_spaces_are_found_and_a_query_is_never_s
     for text, spellings in zip(texts, queries, strict=True):
         assert [found(cli, query) for query in spellings] == [[text]] * len(spellings)
     assert found(cli, "*") == found(cli, "§user") == found(cli, "the") == []
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-12:00", "soon"])
+def test_an_impossible_time_gives_way_to_the_sessions(cli, home, project, time):
+    name, path = write_session("claude", home, project, "Hello", "Hello.")
+    append(path, *(record | {"timestamp": time} for record in claude_records(project, name, [("assistant", RULE)])))
+
+    assert RULE in cli("search", "cents").out
 
 
 def test_text_cannot_pass_for_a_heading(cli, home, project):

@@ -51,7 +51,8 @@ def _progress() -> Callable[[int, int], None]:
         nonlocal told
         if total >= _BYTES_WORTH_PROGRESS and done * 10 // total > told:
             told = done * 10 // total
-            say(f"indexing sessions: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB ({done / total:.0%})")
+            share = f"{done / total:.0%}" if done < total else "finishing"
+            say(f"indexing sessions: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB ({share})")
 
     return tell
 

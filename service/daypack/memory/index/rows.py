@@ -22,6 +22,8 @@ from daypack_selectors.search.echoes import echoes
 from daypack_selectors.sentences.candidates import scored, typed_text
 
 _REQUEST_CHARACTERS = 200
+_YEARS = range(1970, 9000)
+"""Any other time is a fault, and could not be shown in every zone."""
 
 
 class Row(NamedTuple):
@@ -99,7 +101,7 @@ def _masked_name(tool: str) -> str:
 
 def _time(history: History, position: int) -> float | None:
     time = history.origin(position).time
-    return time.timestamp() if time else None
+    return time.timestamp() if time and time.year in _YEARS else None
 
 
 def _checksum(item: Occurrence) -> int:

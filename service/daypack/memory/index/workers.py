@@ -28,7 +28,12 @@ def changes(jobs: Iterable[tuple[int, Path, str, bytes]]) -> Iterator[Change | N
     sizes: deque[int] = deque()
     try:
         for size, path, session_id, checksums in jobs:
-            queued.append(pool.submit(_change, path, session_id, checksums))
+            # A worker that starts now inherits the mask, so Ctrl-C gives it no traceback.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                queued.append(pool.submit(_change, path, session_id, checksums))
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             sizes.append(size)
             while len(queued) > workers and sum(sizes) > _QUEUED_BYTES:
                 sizes.popleft()
@@ -43,7 +48,6 @@ def changes(jobs: Iterable[tuple[int, Path, str, bytes]]) -> Iterator[Change | N
 
 def _start() -> None:
     gc.set_threshold(100_000)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
