@@ -85,6 +85,17 @@ def test_a_chosen_rule_brings_its_correction(server):
     assert all(text in envelope for text in said)
 
 
+def test_parts_of_a_long_message_can_be_chosen_alone_unless_excerpts_are_off(server):
+    paragraphs = [f"Finding {n}: " + " ".join(f"f{n}w{i}" for i in range(70)) + "." for n in range(6)]
+    history = long_history(("assistant", "\n\n".join(paragraphs)), ("user", "Now fix the build."), logs=40)
+    ref = history.occurrences[1].ref
+    server.mock(return_value=choosing(f"{ref}#4", f"{ref}#1", f"{ref}#3"))
+    result = pack(history, arm="llm", budget=2500)
+    assert paragraphs[0] in result.envelope and "\n\n".join(paragraphs[2:4]) in result.envelope
+    assert ref in result.receipt.pointed_to and result.receipt.ledger[0].unknown_refs == 0
+    assert refusal_of(pack, history, arm="llm", budget=2500, whole=True).reason == "invalid_answer"
+
+
 def test_nothing_is_asked_when_everything_fits(server):
     assert pack(HIDING, arm="llm").envelope == pack(HIDING).envelope
     assert not server.called
