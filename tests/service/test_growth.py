@@ -1,6 +1,8 @@
 """Appends: they cost what they add, and never spoil a session."""
 
+import gc
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -94,3 +96,23 @@ def test_packs_that_overlap_with_appends_load_the_session_once_and_miss_nothing(
             answers.append(pool.submit(ask, local))
     assert all(ok(answer.result())["receipt"]["occurrences"] > 2000 + n for n, answer in enumerate(answers))
     assert metric(local, "daypack_cache_loads_total") == 1
+
+
+def test_an_outgrown_or_deleted_history_is_freed_without_the_garbage_collector(local, monkeypatch):
+    made, read = [], GrowingTranscript.history
+
+    def noting(self):
+        made.append(weakref.ref(history := read(self)))
+        return history
+
+    monkeypatch.setattr(GrowingTranscript, "history", noting)
+    size = store(local, "s", DEMO.read_bytes())["size_bytes"]
+    gc.disable()
+    try:
+        for _ in range(3):
+            size = ok(append(local, size, b"\n"))["size_bytes"]
+            ok(ask(local))
+        ok(local.delete("/v1/sessions/s"))
+        assert len(made) >= 3 and not any(history() for history in made)
+    finally:
+        gc.enable()

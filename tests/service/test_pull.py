@@ -110,6 +110,11 @@ def test_version_1_is_read():
     assert history.occurrences[2].failed and history.origin(2).time.day == 4 and not history.readings[0].warnings
 
 
+def test_an_excerpt_of_unknown_size_stays_an_excerpt():
+    history = History([Occurrence("ab12:4", "user", RULE)], partial={"ab12:4": 0})
+    assert read_bytes(b"".join(pulled_lines(history))).partial == {"ab12:4": 0}
+
+
 def test_a_damaged_or_later_file_says_so():
     forged = [{"ref": "9 user\n"}, {"ref": "2"}, {"ref": "pin-1"}, {"kind": "system"}, {"text": 1}, {"time": 5}]
     added = "".join(json.dumps({"ref": "9", "kind": "user", "text": "Hi."} | change) + "\n" for change in forged)

@@ -35,10 +35,15 @@ class Version(NamedTuple):
     hidden: frozenset[Mark]
 
 
-class Loaded(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Loaded:
     history: History
     whole: History
     """With what is quarantined, so none of its text may leave."""
+
+    def __del__(self) -> None:
+        # Its indexes refer back to it, so it would stay in memory until one of the rare full collections.
+        self.history._derived.clear()
 
     @property
     def quarantined(self) -> int:
@@ -87,7 +92,7 @@ class HistoryCache:
             history = replace(loaded.history)  # The same occurrences, without the indexes.
             if indexed.loaded:
                 history.inherit(indexed.loaded.history)
-            indexed.version, indexed.loaded = entry.version, loaded._replace(history=history)
+            indexed.version, indexed.loaded = entry.version, Loaded(history, loaded.whole)
             self._keep((version.session.id, arm), indexed, _weight(history, entry.text_bytes, every_word=True))
             with self.turn(version.session.size_bytes):
                 yield indexed.loaded

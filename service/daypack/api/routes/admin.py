@@ -61,7 +61,8 @@ def impose_quarantine(call: AdminCall, session_id: SessionInPath, ref: Ref = Non
     if ref is not None:
         with call.service.database.reading() as connection:
             version = Version(sessions.get(connection, session_id), quarantines.marks(connection, session_id))
-        with call.service.cache.using(version) as (_, whole):
+        with call.service.cache.using(version) as loaded:
+            whole = loaded.whole
             mark = Mark.of(whole.occurrences[positions_of(whole, [ref])[0]])
     with call.service.database.writing() as connection:
         sessions.get(connection, session_id)

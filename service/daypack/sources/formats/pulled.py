@@ -50,7 +50,7 @@ def _record(occurrence: Occurrence, origin: Origin, whole_bytes: int | None) -> 
     record |= {key: _masked(name) for key, name in names.items() if isinstance(name, str)}
     if origin.time:
         record["time"] = origin.time.isoformat()
-    if whole_bytes:
+    if whole_bytes is not None:
         record["whole_bytes"] = whole_bytes
     if occurrence.failed:
         record["failed"] = True
@@ -122,8 +122,8 @@ class PulledHistory(Reader):
             raise ValueError("not an occurrence")
         time = datetime.fromisoformat(record["time"]) if record.get("time") else None
         self._origins[ref] = Origin(time and time.replace(tzinfo=time.tzinfo or UTC), *places)
-        if whole_bytes := _count(record, "whole_bytes"):
-            self._partial[ref] = whole_bytes
+        if "whole_bytes" in record:
+            self._partial[ref] = _count(record, "whole_bytes")
         failed = record.get("failed") is True
         self._occurrences.append(Occurrence(ref, kind, text, tool, call_id, failed, record.get("data")))
 
