@@ -1,8 +1,8 @@
 """Measures rules and project envelopes on ../shared/projects, by that benchmark's own scorer.
 
 python -m benchmarks.project_memory ../shared                    each project left out of the fit, and baselines
-python -m benchmarks.project_memory ../shared --requests DIR     write what `rules --arm llm` would send
-python -m benchmarks.project_memory ../shared --answers DIR      replay DIR/PROJECT.answer.txt on loopback
+python -m benchmarks.project_memory ../shared --requests DIR     also write what `rules --arm llm` would send
+python -m benchmarks.project_memory ../shared --answers DIR      also replay DIR/PROJECT.answer.txt on loopback
 """
 
 import argparse
@@ -148,7 +148,9 @@ def main() -> None:
         ("starts", "dialogue", partial(envelope, arm="dialogue")),
     ]
     if options.requests or options.answers:
-        methods = [("rules", "--arm llm", partial(model_rules, requests=options.requests, answers=options.answers))]
+        methods.insert(
+            0, ("rules", "--arm llm", partial(model_rules, requests=options.requests, answers=options.answers))
+        )
     for measure, name, method in methods:
         left_out = scores(
             options.shared, fitter.projects, measure, method, lambda p: fitter.using([p.owner], fitted(p.owner))

@@ -34,7 +34,7 @@ def for_project(index: Index, task: str | None, excluding: str | None = None) ->
     sessions = [session for session in index.sessions() if session.id != excluding]
     recent = sorted(sessions, key=lambda session: session.scripted)[: len(RECENT)]
     findings = Findings([said for said in indexed_statements(index) if said.session != excluding], _settled(project))
-    places = {(found.statement.session, found.statement.position) for found in rules_for(findings, task)}
+    places = {(found.statement.session, found.statement.position) for found in rules_for(findings)}
     entries = [entry for session, last in zip(recent, RECENT, strict=False) for entry in _ending(index, session, last)]
     if task.strip():
         matches = index.search(task[:_QUERY_CHARACTERS], Filters(kinds=("user", "assistant")), _MATCHES).hits

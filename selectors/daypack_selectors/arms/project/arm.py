@@ -13,9 +13,12 @@ from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
 
-RULES_SHARE = 0.7
+RULES_SHARE = 0.65
 """Of the room, at most."""
 MOST_RULES = 150
+_FOR_DATES = 150
+"""Bytes kept back from `auto`, since marking its requests as past makes them longer."""
+_LEAST_BYTES = 20
 REMARK = "What was once said may have held only then, and is no work to do now."
 
 
@@ -27,17 +30,28 @@ class ProjectArm:
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         findings = self.findings or history.derived(_own_findings)
         rules = _Rules(history, room)
-        rules.take(rules_for(findings, task), int(room.bytes * RULES_SHARE))
-        rest = copy(room)
-        rest.bytes -= rules.bytes() + len(REMARK) + 1
-        work = Auto().rank(history, task, rest, ledger)
+        rules.take(rules_for(findings), int(room.bytes * RULES_SHARE))
         past = PastRequests(history, room, rules.excerpts, findings.unwanted())
-        candidates = [*rules.candidates(), *past.marked(work.candidates)]
-        return replace(work, candidates=candidates, gaps=0, excerpts_suffice=True, remark=REMARK)
+        bygone = past.bygone(task)
+        rest = copy(room)
+        rest.bytes = max(0, room.bytes - rules.bytes() - len(REMARK) - _FOR_DATES)
+        # `auto` would spend its part on rules of its own finding, so it is told that the agent has those messages.
+        held = history.held | {history.occurrences[position].ref for position in bygone}
+        work = Auto().rank(replace(history, held=held), task, rest, ledger)
+        most = room.bytes // _LEAST_BYTES  # More candidates cannot fit, and each costs time.
+        chosen, spare = work.candidates[:most], [Candidate(position, "fills spare room") for position in bygone[:most]]
+        return replace(
+            work,
+            candidates=[*rules.candidates(), *past.marked(chosen), *past.marked(spare)],
+            excluded={position: why for position, why in work.excluded.items() if why != "held"},
+            gaps=0,
+            excerpts_suffice=True,
+            remark=REMARK,
+        )
 
 
-def rules_for(findings: Findings, task: str) -> list[Finding]:
-    return findings.best(MOST_RULES, task)
+def rules_for(findings: Findings) -> list[Finding]:
+    return findings.best(MOST_RULES, lately=True)
 
 
 def _own_findings(history: History) -> Findings:
@@ -59,7 +73,7 @@ class _Rules:
             if (position := positions.get(finding.statement.ref)) is None:
                 continue
             text = self._room.outgoing(position).text
-            excerpts = tuple(sorted({*self.excerpts.get(position, ()), finding.statement.text}, key=text.find))
+            excerpts = tuple(sorted((*self.excerpts.get(position, ()), finding.statement.text), key=text.find))
             cost = self._room.cost(position, self._citation(excerpts))
             if self.bytes() - self._costs.get(position, 0) + cost <= within:
                 self.excerpts[position], self._costs[position] = excerpts, cost

@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from daypack_selectors.arms.project.contradiction import contradicts, negates
@@ -19,8 +19,8 @@ RELATED, RESTATED = 0.2, 0.55
 """Similarities. Between them a finding loses worth to a better one; from the second on, the two are one."""
 _LIKELY, _WORDED_LIKE_ONE = 0.2, -2.2
 """With a lower probability and lower log-odds from its wording, a statement is doubtful."""
-LATELY, ON_TASK = 5, 3
-"""What being said in the latest session, and having just the terms of the task, add to a worth of 1."""
+LATELY = 5
+"""What being said in the latest session adds to a worth of 1."""
 _ECHO = 0.35
 _ON_ITS_SUBJECT = 0.22
 _HEADER_BYTES = 22
@@ -88,10 +88,10 @@ class Findings:
         weighed = (place for place in range(min(count, len(self._best))) if self._best[place].terms)
         return {place: (self._best[place], self._repetition(place)) for place in weighed}
 
-    def best(self, limit: int, task: str | None = None, *, doubtful: bool = False) -> list[Finding]:
+    def best(self, limit: int, *, lately: bool = False, doubtful: bool = False) -> list[Finding]:
         """By probability, less for length and for resembling a better one.
 
-        For a new session's `task`, even an empty one, what was said lately or shares its terms counts for more.
+        With `lately`, what was said in the latest sessions counts for more.
         """
         chances = self._chances(WEIGHED_WITH_DOUBTFUL if doubtful else WEIGHED)
         worth = {
@@ -100,8 +100,8 @@ class Findings:
             if doubtful or chance >= _LIKELY or self._best[place].wording > _WORDED_LIKE_ONE
         }
         gone = set(self._unwanted)
-        if task is not None:
-            worth = {place: value * self._bearing(place, task) for place, value in worth.items()}
+        if lately:
+            worth = {place: value * (1 + LATELY / (1 + self._age(place))) for place, value in worth.items()}
         waiting = sorted((-value, place) for place, value in worth.items())
         found: list[Finding] = []
         while waiting and len(found) < limit:
@@ -132,9 +132,8 @@ class Findings:
         """For each session, how many have spoken since."""
         return {name: age for age, name in enumerate(dict.fromkeys(s.session for s in reversed(self._statements)))}
 
-    def _bearing(self, place: int, task: str) -> float:
-        age = self._ages[self._statements[self._moments[place][-1]].session]
-        return 1 + LATELY / (1 + age) + ON_TASK * self._similarity.covered(place, _terms_of(task))
+    def _age(self, place: int) -> int:
+        return self._ages[self._statements[self._moments[place][-1]].session]
 
     def _near(self, place: int) -> list[tuple[int, float]]:
         return [pair for pair in self._similarity.near(place).items() if pair[0] < len(self._best)]
@@ -186,8 +185,3 @@ class Findings:
         follows = before.session == retraction.session and retraction.position - before.position <= 4
         follows &= len(retraction.terms) <= 2
         return [p for p, moments in enumerate(self._moments) if moments[-1] == moment - 1] if follows else []
-
-
-@lru_cache(maxsize=1)
-def _terms_of(task: str) -> frozenset[str]:
-    return frozenset(terms(task[:2000]))

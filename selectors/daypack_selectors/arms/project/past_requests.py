@@ -1,8 +1,9 @@
-"""Keeps finished requests and old approvals from reading as work to do."""
+"""The user's messages in a project envelope. A finished request or an old approval must not read as work to do."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from math import log
 
 from daypack_selectors.arms.project.statements import Statement, session_of
 from daypack_selectors.history import History
@@ -10,9 +11,13 @@ from daypack_selectors.ranking import Candidate
 from daypack_selectors.room import Citation, Room
 from daypack_selectors.search.terms import terms
 
+LAST, SESSIONS, MATCHES = 3, 3, 5
+"""In play: the last few messages, the last one of each of the latest sessions, and the best matches for the task."""
+_READ = 1000
+"""Characters of a message that are compared with the task."""
 _OUTCOME_CHARACTERS = 160
 _TERSE = 30
-"""Characters. With three terms or fewer, a message only approves or urges on."""
+"""Characters. With three terms or fewer, such a message only approves or urges on."""
 
 
 class PastRequests:
@@ -23,27 +28,53 @@ class PastRequests:
     ) -> None:
         """`quoted` are the excerpts that the envelope has already. `unwanted` was withdrawn, dismissed or pinned."""
         self._history, self._room, self._quoted = history, room, dict(quoted)
-        self._asked = [p for p in history.positions("user") if history.occurrences[p].ref not in history.pinned]
+        typed = (p for p in history.positions("user") if not history.occurrences[p].tool)
+        self._asked = [p for p in typed if history.occurrences[p].ref not in history.pinned]
         self._replies = history.positions("assistant")
         self._unwanted: dict[str, list[str]] = {}
         for statement in unwanted:
             self._unwanted.setdefault(statement.ref, []).append(statement.text)
 
-    def marked(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-        most = self._room.bytes // 20
-        listed = {candidate.position for candidate in candidates[:most]}
-        for candidate in islice(candidates, most):
-            occurrence = self._history.occurrences[candidate.position]
+    def bygone(self, task: str) -> list[int]:
+        """The messages that matter only for the rules that they state, newest first."""
+        last_of_session = {session_of(self._history, position): position for position in self._asked}
+        in_play = {*self._asked[-LAST:], *list(last_of_session.values())[-SESSIONS:], *self._matches(task)}
+        return [position for position in reversed(self._asked) if position not in in_play]
+
+    def marked(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        occurrences, listed = self._history.occurrences, {candidate.position for candidate in candidates}
+        marked: list[Candidate] = []
+        for candidate in candidates:
+            occurrence = occurrences[candidate.position]
             if occurrence.kind != "user":
-                yield candidate
-            elif occurrence.ref not in self._history.pinned:
-                yield from self._as_past(candidate, listed)
+                marked.append(candidate)
+            elif occurrence.ref not in self._history.pinned and not occurrence.tool:
+                marked += self._as_past(candidate, listed)
+        # A message that is only required, and not listed, would come whole, as a request.
+        kept = {candidate.position for candidate in marked}
+        return [
+            candidate._replace(
+                requires=tuple(p for p in candidate.requires if p in kept or occurrences[p].kind != "user")
+            )
+            for candidate in marked
+        ]
+
+    def _matches(self, task: str) -> list[int]:
+        wanted = set(terms(task[:_READ]))
+        if not wanted:
+            return []
+        shared = {p: wanted.intersection(terms(self._history.occurrences[p].text[:_READ])) for p in self._asked}
+        counts = Counter(term for own in shared.values() for term in own)
+        scores = {
+            p: sum(log(1 + len(shared) / counts[term]) for term in sorted(own)) for p, own in shared.items() if own
+        }
+        return sorted(scores, key=lambda position: (scores[position], position))[-MATCHES:]
 
     def _as_past(self, candidate: Candidate, listed: set[int]) -> Iterator[Candidate]:
         position, reply = candidate.position, self._reply_to(candidate.position)
         is_last = position == self._asked[-1]
-        if is_last and reply is None:
-            yield candidate
+        if is_last and (reply is None or self._history.occurrences[-1].kind in ("tool_call", "tool_result")):
+            yield candidate  # The session stopped before it was done.
             return
         text = self._room.outgoing(position).text
         excerpts = self._wanted(position, candidate.citation.excerpts if candidate.citation else (text,))
@@ -52,7 +83,7 @@ class PastRequests:
         if self._room.whole and excerpts != [text]:
             return
         kept = [old for old in self._quoted.get(position, ()) if not any(old in new for new in excerpts)]
-        self._quoted[position] = merged = tuple(sorted({*kept, *excerpts}, key=text.find))
+        self._quoted[position] = merged = tuple(sorted(dict.fromkeys([*kept, *excerpts]), key=text.find))
         yield candidate._replace(citation=None if self._room.whole else Citation(merged, said=True))
         if reply is not None and reply not in listed and not self._room.whole:
             listed.add(reply)

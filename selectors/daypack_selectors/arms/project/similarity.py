@@ -36,7 +36,3 @@ class Similarity:
             near = {other: total / lengths[other] for other, total in shared.items() if total > _LEAST * lengths[other]}
             self._near[place] = near | {place: 1.0}
         return self._near[place]
-
-    def covered(self, place: int, by: Collection[str]) -> float:
-        """The share of the text's weight that lies in the terms `by`."""
-        return sum((self._rarity[term] / self._lengths[place]) ** 2 for term in self._texts[place] if term in by)
