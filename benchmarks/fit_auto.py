@@ -34,7 +34,8 @@ Floats = NDArray[np.float64]
 
 NAMES = [*SIGNALS, MATCH]
 RIDGE = 2.0
-FACT_WEIGHT = 1.0
+FACT_WEIGHT = 3.0
+"""A path, a command or an error cannot be guessed from the talk around it."""
 STEPS = 8
 FOLDS = 4
 
@@ -94,13 +95,14 @@ def folds_of(cases: Sequence[Case]) -> list[set[str]]:
 def unseen_envelopes(cases: Sequence[Case], budgets: Sequence[int], shared: Path) -> dict[tuple[str, int], str]:
     """By case and budget."""
     sentences, envelopes = labelled_sentences.examples(shared), {}
+    examples = [example_of(case) for case in cases]
     for fold in folds_of(cases):
         model = Weights(fit_sentences.fitted([example for example in sentences if example.owner not in fold]))
+        seen = [example for example, case in zip(examples, cases, strict=True) if case.owner not in fold]
+        arm = Auto(Parameters(weights=fit(seen)))
         # A copy of a history has forgotten how its sentences were judged.
-        copies = [case._replace(history=replace(case.history)) for case in cases]
+        left_out = [case._replace(history=replace(case.history)) for case in cases if case.owner in fold]
         with patch.object(wording, "judge", model.judge):
-            arm = Auto(replace(SHIPPED, weights=fit([example_of(case) for case in copies if case.owner not in fold])))
-            left_out = [case for case in copies if case.owner in fold]
             envelopes |= {(case.name, size): envelope_of(case, arm, size) for case in left_out for size in budgets}
     return envelopes
 

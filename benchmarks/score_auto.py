@@ -1,6 +1,6 @@
 """Scores `auto`, as shipped, beside the simple arms, and writes envelopes out to be read.
 
-    uv run benchmarks/score_auto.py [--budget BYTES...] [--envelopes FOLDER] [--shared FOLDER]
+    uv run python -m benchmarks.score_auto [--budget BYTES...] [--envelopes FOLDER] [--shared FOLDER]
 
 `--envelopes` writes, for each real compaction, the envelope and (apart) what the session really did next.
 The shipped weights were fitted on these cases: fit_auto.py scores repositories that a fit has not seen.

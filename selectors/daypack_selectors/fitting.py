@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import compress, count, pairwise
 
 from daypack_selectors.envelope import Pointer
-from daypack_selectors.history import History, lengths
+from daypack_selectors.history import History, sizes_in_bytes
 from daypack_selectors.outcomes import Omission
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
@@ -13,7 +13,7 @@ from daypack_selectors.room import Citation, Room
 GAP_BYTES = 62
 """Set aside for each gap that is to be marked."""
 _LEAST_GAP = 20
-_LONGEST_HEADER = 100
+_SHORTEST_MARKER, _LONGEST_HEADER = 20, 100
 
 
 @dataclass
@@ -76,7 +76,7 @@ class _Fitter:
         citation = self._room.form(position, candidate.citation)
         if position in result.taken or position in self.barred:
             return None
-        if citation is None and not self._fits(position):
+        if not (self._fits(position) if citation is None else self._may_fit(position, citation)):
             return "budget"
         group = {position: None if citation is None else self._room.pointer(position, citation)}
         # A bare pointer says nothing that could mislead, so it needs no company.
@@ -128,6 +128,11 @@ class _Fitter:
     def _fits(self, position: int) -> bool:
         return self._ranking.unbounded or self._room.fits(position, self._left + self._paid(position))
 
+    def _may_fit(self, position: int, citation: Citation) -> bool:
+        """Their length rules most excerpts out without the work of masking."""
+        length = 0 if self._room.whole else sum(map(len, citation.excerpts))
+        return self._ranking.unbounded or length + _SHORTEST_MARKER <= self._left + self._paid(position)
+
     def _cost(self, position: int, pointer: Pointer | None) -> int:
         return self._room.cost(position) if pointer is None else self._room.layout.pointer_bytes(pointer)
 
@@ -151,9 +156,10 @@ def _omissions(history: History, known: dict[int, Omission], rest: Omission, roo
     omitted = dict.fromkeys(range(len(history.occurrences)), rest)
     omitted.update(known)
     empty = room.bytes + sum(map(room.cost, room.pins))
-    # A character takes at most four bytes.
-    for position in compress(count(), map(((empty - _LONGEST_HEADER) // 4).__lt__, history.derived(lengths))):
-        if omitted[position] == "budget" and (spare := empty - history.size(position)) < _LONGEST_HEADER:
+    sizes = history.carried(sizes_in_bytes)
+    for position in compress(count(), map((empty - _LONGEST_HEADER).__lt__, sizes)):
+        if omitted[position] == "budget":
+            spare = empty - sizes[position]
             is_large = spare < 0 or spare < room.layout.header_bytes(history.occurrences[position])
             omitted[position] = "too_large" if is_large else "budget"
     return omitted

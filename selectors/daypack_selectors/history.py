@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, count, islice
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
+
+_ALL = sys.maxsize
+_UNSETTLED = 256
+"""How far back from the end a session may be rewritten, and what was worked out from the rest still serve."""
 
 
 class SourceReport(NamedTuple):
@@ -58,6 +64,8 @@ class History:
     """Ids of sessions that this one carries on without an envelope, such as the one in which its plan was made."""
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _memos: dict[object, dict[Any, Any]] = field(default_factory=dict, init=False, repr=False)
+    _carried: dict[object, tuple[list[Any], int]] = field(default_factory=dict, init=False, repr=False)
+    """Each list, with how many of this history's leading occurrences it is right for."""
 
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """`build(self, *arguments)`, computed once, so that packing a loaded history again is quick."""
@@ -73,9 +81,24 @@ class History:
             self._memos[build] = _Memo(build)
         return self._memos[build]
 
+    def carried(self, extend: Callable[..., list[T]], *arguments: Hashable) -> list[T]:
+        """`extend(self, earlier, start, *arguments)`, computed once. `earlier` is its result for an inherited history,
+        whose first `start` occurrences are this one's too. Callers must not change the list.
+        """
+        key = (extend, *arguments)
+        earlier, start = self._carried.get(key, ([], 0))
+        if start == _ALL:
+            return earlier
+        value = extend(self, earlier, start, *arguments)
+        self._carried[key] = value, _ALL
+        return value
+
     def inherit(self, earlier: History) -> None:
         """Share the memos of `earlier`, so that a grown session packs quickly. That changes no result."""
         self._memos.update(earlier._memos)
+        shared = _shared_start(self.occurrences, earlier.occurrences) if self.partial == earlier.partial else 0
+        for key, (value, start) in earlier._carried.copy().items():
+            self._carried.setdefault(key, (value, min(start, shared)))
 
     def size(self, position: int) -> int:
         """In UTF-8 bytes, as recorded."""
@@ -83,7 +106,7 @@ class History:
         return self.partial.get(ref, len(text) if text.isascii() else len(text.encode(errors="replace")))
 
     def positions(self, kind: Kind) -> list[int]:
-        return list(compress(count(), map(kind.__eq__, self.derived(_kinds))))
+        return self.carried(_positions, kind).copy()
 
     def origin(self, position: int) -> Origin:
         return self.origins.get(self.occurrences[position].ref) or Origin()
@@ -108,11 +131,18 @@ class _Memo(dict[K, T]):
         return value
 
 
-# A pass in Python over a very long history takes longer than choosing from it, so these stay in C.
-def _kinds(history: History) -> list[Kind]:
-    return list(map(itemgetter(1), history.occurrences))
+def _shared_start(one: Sequence[Occurrence], other: Sequence[Occurrence]) -> int:
+    """How many leading occurrences are surely the same in both."""
+    most = min(len(one), len(other))
+    lengths = (most, max(most - _UNSETTLED, 0))
+    return next((n for n in lengths if one[:n] == (other if n == len(other) else other[:n])), 0)
 
 
-def lengths(history: History) -> list[int]:
-    """Each occurrence's length in characters."""
-    return list(map(len, map(itemgetter(2), history.occurrences)))
+# Any pass over a very long history takes longer than choosing from it, so these are carried over as it grows.
+def _positions(history: History, earlier: list[int], start: int, kind: Kind) -> list[int]:
+    kinds = map(itemgetter(1), history.occurrences[start:])
+    return earlier[: bisect_left(earlier, start)] + list(compress(count(start), map(kind.__eq__, kinds)))
+
+
+def sizes_in_bytes(history: History, earlier: list[int], start: int) -> list[int]:
+    return earlier[:start] + list(map(history.size, range(start, len(history.occurrences))))

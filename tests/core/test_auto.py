@@ -97,7 +97,7 @@ def test_a_large_occurrence_that_just_fits_is_delivered_and_not_named():
 
 def test_a_rule_inside_a_long_brief_is_kept():
     brief = " ".join(f"The shop has aisle{n}." for n in range(60)) + " You must never log card numbers."
-    assert brief in envelope([("user", brief), *work(200)], budget=8192)
+    assert "You must never log card numbers." in envelope([("user", brief), *work(200)], budget=8192)
 
 
 @pytest.mark.parametrize(

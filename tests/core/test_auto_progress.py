@@ -134,6 +134,21 @@ def test_pointers_say_what_they_point_to():
     assert told == {"plan": "Voucher rewrite", "instructions": "Release steps", "report": "The leak"}
 
 
+def test_narration_that_only_announces_or_waits_is_not_paid_for():
+    turns = []
+    for number in range(6):
+        turns += [
+            ("assistant", f"Still running, {'so ' * number}waiting."),
+            *shell("queue status", "busy", f"p{number}"),
+        ]
+        turns += [
+            ("assistant", f"Now let me look {'again ' * number}here:"),
+            *shell("ls", f"file{number}", f"l{number}"),
+        ]
+    packed = envelope([*work(60), ("user", "Watch the queue."), *turns, ("assistant", "The queue is empty.")])
+    assert "Still running" not in packed and "Now let me" not in packed
+
+
 def test_time_place_and_gaps_are_shown():
     origin = Origin(datetime(2026, 3, 4, 5, 6, tzinfo=UTC), branch="fix/tides")
     packed = pack(history_of(("user", "Go."), *looking(300), origins={"901": origin})).envelope

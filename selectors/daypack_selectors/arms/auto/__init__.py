@@ -10,7 +10,7 @@ from daypack_selectors.arms.auto.parameters import SHIPPED, Parameters
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.state import Want, wants
 from daypack_selectors.fitting import GAP_BYTES
-from daypack_selectors.history import History, lengths
+from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
@@ -34,9 +34,9 @@ class Auto:
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         parameters, analysis = self.parameters, history.derived(Analysis, self.parameters)
-        is_long = sum(history.derived(lengths)) > room.bytes
+        is_long = any(map(room.bytes.__lt__, accumulate(len(item.text) for item in history.occurrences)))
         gaps = min(parameters.gaps, room.bytes // parameters.bytes_per_gap) if is_long and not history.held else 0
-        stopped = analysis.context.outline.stopped if room.bytes > parameters.bytes_per_gap // 3 else None
+        stopped = analysis.context.outline.stopped if room.bytes > parameters.bytes_per_gap // 2 else None
         setting = len(room.stopped(stopped).encode()) if stopped else 0
         choice = Chooser(analysis, room, room.bytes - setting - gaps * GAP_BYTES)
         state = take_state(analysis, task, choice, room)
@@ -63,7 +63,9 @@ class Auto:
         candidates = [candidate(p, choice.chosen.get(p, ()), form) for p, form in choice.forms.items()]
         runners_up = {piece.position: piece for piece in passed_over[::-1] if piece.position not in choice.forms}
         candidates += [candidate(p, [piece], choice.citation(p, [piece])) for p, piece in reversed(runners_up.items())]
-        unlisted = _unlisted(analysis, {*choice.forms, *runners_up})
+        unlisted = _unlisted(
+            analysis, {*choice.forms, *runners_up, *(analysis.context.pieces.filler if is_long else ())}
+        )
         if choice.is_full():
             candidates += islice(unlisted, parameters.runners_up - len(runners_up))
         else:

@@ -1,6 +1,7 @@
 """Texts that are too many to weigh, searched as plain bytes. StringZilla is 20 times as fast as `bytes.find`."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import accumulate
 from operator import itemgetter
 
@@ -12,15 +13,16 @@ _BLOCK = 1024
 """Texts are joined by the block, so that a grown session joins only its last one again."""
 _LEAST_HEAD = 256
 
+_Block = tuple[bytes, list[int]]
+"""Texts joined, and where each starts."""
+
 
 class ByteSearch:
     """In a very long session it holds only the start of each text."""
 
     def __init__(self, history: History, most_bytes: int) -> None:
-        texts = tuple(map(itemgetter(2), history.occurrences))
-        head = max(most_bytes >> len(texts).bit_length(), _LEAST_HEAD)
-        keys = [(head, texts[start : start + _BLOCK]) for start in range(0, len(texts), _BLOCK)]
-        self._blocks = [history.memo(_joined)[key] for key in keys[:-1]] + [_joined(key) for key in keys[-1:]]
+        head = max(most_bytes >> len(history.occurrences).bit_length(), _LEAST_HEAD)
+        self._blocks = history.carried(_blocks, head)
 
     def holding(self, term: str, most: int) -> list[tuple[int, int]]:
         """Positions whose text holds `term`, from the newest block back, each with the byte at which it does."""
@@ -36,7 +38,12 @@ class ByteSearch:
         return hits
 
 
-def _joined(block: tuple[int, tuple[str, ...]]) -> tuple[bytes, list[int]]:
-    head, texts = block
+def _blocks(history: History, earlier: list[_Block], start: int, head: int) -> list[_Block]:
+    kept, occurrences = start // _BLOCK, history.occurrences
+    starts = range(kept * _BLOCK, len(occurrences), _BLOCK)
+    return earlier[:kept] + [_joined(map(itemgetter(2), occurrences[at : at + _BLOCK]), head) for at in starts]
+
+
+def _joined(texts: Iterable[str], head: int) -> _Block:
     heads = [text[:head].encode(errors="replace") for text in texts]
     return b"".join(heads).lower(), [0, *accumulate(map(len, heads))]

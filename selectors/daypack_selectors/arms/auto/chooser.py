@@ -1,6 +1,7 @@
 """Fills the room greedily, by worth per byte, counting only what a piece adds to those already chosen."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from daypack_selectors.arms.auto.analysis import Analysis
@@ -23,6 +24,7 @@ class Chooser:
         self._context, self._parameters = analysis.context, analysis.context.parameters
         self._costs: dict[int, int] = {}
         self._said: set[str] = set()
+        self._wordings: Counter[frozenset[str]] = Counter()
         self._rules: set[frozenset[str]] = set()
         # Excerpts would get round a limit on items, and under one a small occurrence uses up a whole place.
         self._only_whole = room.whole or room.max_items is not None
@@ -37,7 +39,7 @@ class Chooser:
             self._take(cut, min(within, int(self._room.bytes * want.whole_share)), whole=pieces[0].position)
         share = min(within, int(self._room.bytes * want.share))
         for piece in pieces:
-            if not self._take([piece], share - before + self.left):
+            if not self.has(piece) and not self._take([piece], share - before + self.left):
                 self._point_to(
                     piece.position,
                     share - before + self.left,
@@ -60,10 +62,12 @@ class Chooser:
             if piece.size + _ELISION > self.left or self.is_full():
                 passed_over.append(piece)
                 continue
-            # Choosing makes the others worth less, so only the best needs its figure brought up to date.
-            group = self.missing([piece])
-            gain = sum([worth.get(member, 0) * self._novelty(member) for member in group])
-            entry = (-gain / sum(map(self.likely_cost, group)), number, piece)
+            # Choosing makes the others worth less, so only the best needs its figure brought up to date,
+            # and what it requires is looked for only if it is still the best alone.
+            entry = (-worth[piece] * self._novelty(piece) / self.likely_cost(piece), number, piece)
+            if not (queue and entry > queue[0]) and len(group := self.missing([piece])) > 1:
+                gain = sum([worth.get(member, 0) * self._novelty(member) for member in group])
+                entry = (-gain / sum(map(self.likely_cost, group)), number, piece)
             if queue and entry > queue[0]:
                 heapq.heappush(queue, entry)
             elif not self._take([piece], self.left):
@@ -110,7 +114,9 @@ class Chooser:
         """Choose them, with what they require, if they fit."""
         group, chosen = self.missing(pieces), dict[int, list[Piece]]()
         if sum([piece.size for piece in group]) > min(within, self.left) + _POINTER:
-            return not group
+            return False
+        if whole is not None:
+            chosen[whole] = list(self.chosen.get(whole, ()))
         for piece in group:
             chosen.setdefault(piece.position, list(self.chosen.get(piece.position, ()))).append(piece)
         forms = {
@@ -121,6 +127,7 @@ class Chooser:
         self.chosen |= chosen
         for piece in group:
             self._said |= piece.terms
+            self._wordings[_wording(piece)] += 1
             if piece in self._analysis.standing.rules:
                 self._rules.add(piece.terms)
         return True
@@ -143,7 +150,12 @@ class Chooser:
         return True
 
     def _novelty(self, piece: Piece) -> float:
-        unsaid = (len(piece.terms - self._said) + 0.1) / (len(piece.terms) + 0.1)
-        new: float = unsaid**self._parameters.novelty * min(unsaid / self._parameters.near_repeat, 1) ** 3
+        new: float = ((len(piece.terms - self._said) + 0.1) / (len(piece.terms) + 0.1)) ** self._parameters.novelty
+        # Two results that differ only in a number both count. Thirty do not.
+        new /= max(self._wordings[_wording(piece)], 1) ** 4 if piece.role == "result" else 1
         is_echoed = piece in self._analysis.standing.rules and piece.terms not in self._rules
         return max(new, self._parameters.echoed_rule) if is_echoed else new
+
+
+def _wording(piece: Piece) -> frozenset[str]:
+    return frozenset(filter(str.isalpha, piece.terms))

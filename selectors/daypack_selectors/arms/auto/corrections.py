@@ -14,6 +14,8 @@ from daypack_selectors.arms.auto.pieces import Piece
 class Corrections:
     def __init__(self, context: Context, rules: Collection[Piece]) -> None:
         self._context, self._parameters, self._rules = context, context.parameters, rules
+        self._subjects = {term for term, holders in context.said_in.items() if len(holders) <= self._parameters.rare}
+        self._found: dict[Piece, list[Piece]] = {}
         self._retracted: dict[Piece, list[Piece]] = defaultdict(list)
         for piece in context.said:
             if piece.retraction >= self._parameters.sure and piece in rules:
@@ -22,6 +24,11 @@ class Corrections:
 
     def of(self, piece: Piece) -> list[Piece]:
         """Newest first. For the agent's words: the corrections of an instruction that they say back."""
+        if piece not in self._found:
+            self._found[piece] = self._find(piece)
+        return self._found[piece]
+
+    def _find(self, piece: Piece) -> list[Piece]:
         found = list(self._retracted.get(piece, ()))
         shared = self._shared_subjects(piece)
         if piece.role == "user":
@@ -39,9 +46,7 @@ class Corrections:
         return sorted(set(found), key=lambda later: (-later.position, later.spans))[: self._parameters.corrections]
 
     def _shared_subjects(self, piece: Piece) -> Counter[Piece]:
-        said_in, rare = self._context.said_in, self._parameters.rare
-        holders = [said_in[term] for term in piece.terms if term in said_in]
-        return Counter([other for found in holders if len(found) <= rare for other in found])
+        return Counter([other for term in piece.terms & self._subjects for other in self._context.said_in[term]])
 
     def _restates(self, later: Piece, earlier: Piece, shared: int) -> bool:
         """Whatever comes back to a rule's subject may change it."""

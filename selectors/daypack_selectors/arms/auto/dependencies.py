@@ -1,10 +1,12 @@
 """What must not be delivered alone: a rule without its correction, a "yes" without its question, a mended failure."""
 
 from collections.abc import Collection, Sequence
+from itertools import islice
 
 from daypack_selectors.arms.auto.calls import COMMANDS
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.corrections import Corrections
+from daypack_selectors.arms.auto.outline import TROUBLE
 from daypack_selectors.arms.auto.pieces import Piece, term_set
 from daypack_selectors.arms.auto.tasks import Task
 from daypack_selectors.arms.auto.wording import asks, subject_of
@@ -15,6 +17,7 @@ class Dependencies:
 
     def __init__(self, context: Context, rules: Collection[Piece], tasks: Sequence[Task]) -> None:
         self._context, self._outline, self._pieces = context, context.outline, context.pieces
+        self._rules = rules
         self._corrections = Corrections(context, rules)
         self._tasks = {position: task for task in tasks for position in task[:3] if position is not None}
         self._groups: dict[Piece, list[Piece]] = {}
@@ -50,13 +53,30 @@ class Dependencies:
             # Without its last update, a finished task would look pending. An update names only the id.
             return main(task.update) + (main(task.result) if task.update is not None else [])
         if piece.role == "call":
-            return main(position) + (self._after_failure(position) if position in outline.failures else [])
+            result = outline.result_of.get(position)
+            is_check = position in outline.calls and outline.calls[position].purpose == "check"
+            # Piped to another command, a check that fails is not marked so.
+            has_failed = position in outline.failures or (
+                is_check and any(TROUBLE.search(p.text) for p in main(result))
+            )
+            return main(position) + (self._after_failure(position) if has_failed else [])
         if piece.role in ("result", "report"):
             return main(outline.call_of.get(position))
         if piece.role == "user":
             asked = main(outline.call_of[position]) if position in outline.call_of else self.question_before(position)
-            return self._corrections.of(piece) + (asked if piece.is_main else [])
+            return self._corrections.of(piece) + (asked + self._reply_to(piece) if piece.is_main else [])
         return self._corrections.of(piece)
+
+    def _reply_to(self, request: Piece) -> list[Piece]:
+        """The opening of the reply that ended the turn of a recent request."""
+        outline, parameters = self._outline, self._context.parameters
+        said = list(
+            islice((p for p, role in outline.roles.items() if role == "user"), parameters.answered_requests + 1)
+        )
+        if request.position not in said[1:] or request in self._rules:
+            return []
+        reply = outline.latest("reply", within=range(request.position, said[said.index(request.position) - 1]))
+        return self._pieces.main(reply)
 
     def _after_failure(self, call: int) -> list[Piece]:
         """Its error, and the next try that worked with its outcome."""
@@ -71,7 +91,7 @@ class Dependencies:
 
     def _tries_again(self, later: int, failed: int) -> bool:
         first, second = self._outline.calls[failed], self._outline.calls[later]
-        if first.purpose != second.purpose or first.purpose not in COMMANDS:
+        if first.purpose not in COMMANDS or second.purpose not in COMMANDS:
             return first == second and bool(first.target)
         size, found = self._context.parameters.tool_passage, self._context.history.memo(term_set)
         mine, theirs = found[first.target[:size]], found[second.target[:size]]

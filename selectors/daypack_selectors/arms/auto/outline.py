@@ -1,8 +1,10 @@
 """The shape of a conversation: what part each occurrence plays, how far back it lies, and which result is whose."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
@@ -65,7 +67,17 @@ class Outline:
         self._exclude()
 
     def latest(self, *roles: Role, within: range) -> int | None:
-        return next((p for p, role in self.roles.items() if role in roles and p in within), None)
+        ordered = (self._by_role.get(role, []) for role in roles)
+        last = (each[at - 1] for each in ordered if (at := bisect_left(each, within.stop)))
+        return max((position for position in last if position in within), default=None)
+
+    @cached_property
+    def _by_role(self) -> dict[Role, list[int]]:
+        """Oldest first."""
+        by_role: dict[Role, list[int]] = {}
+        for position in sorted(self.roles):
+            by_role.setdefault(self.roles[position], []).append(position)
+        return by_role
 
     def _is_silent(self, position: int) -> bool:
         """It is no part of the conversation: a pin, a command for the program, or Daypack's own prompt."""

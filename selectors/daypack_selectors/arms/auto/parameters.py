@@ -1,16 +1,23 @@
 """Every tunable number of `auto`. Sizes are in characters, and a share is a part of the envelope's room."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from types import MappingProxyType
 
 from daypack_selectors.arms.auto.weights import WEIGHTS
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Parameters:
-    """Worth is on the scale where the work in hand is worth 1 in all."""
+    """Worth is on the scale where the work in hand is worth 1 in all.
 
-    weights: Mapping[str, float] = field(default_factory=WEIGHTS.copy)
+    `Parameters(fragment=10)` changes one. This is no dataclass, since making one so large would slow every start.
+    """
+
+    def __init__(self, **changes: object) -> None:
+        if unknown := changes.keys() - Parameters.__annotations__.keys():
+            raise TypeError(f"auto has no parameter {min(unknown)}.")
+        vars(self).update(changes)
+
+    weights: Mapping[str, float] = MappingProxyType(WEIGHTS)
     """By signal. A piece's part of the work in hand goes with exp(sum of weight * signal)."""
 
     # How much is weighed. This bounds the work, however long the session.
@@ -37,6 +44,8 @@ class Parameters:
     """The most that are weighed of one message or document: mostly its first, and a quarter its last."""
     fresh_passages: int = 6
     """The same for a call or result."""
+    title: int = 80
+    """So much of a document's opening says what it is."""
     short_answer: int = 200
     """A message up to this size comes with the question before it."""
     terse: int = 2
@@ -57,9 +66,9 @@ class Parameters:
     pointers_share: float = 0.09
     rules_room: float = 0.2
     """What all of these leave free for rules, if there are that many."""
-    bytes_per_gap: int = 4000
+    bytes_per_gap: int = 2500
     """One gap is marked for so much room."""
-    gaps: int = 2
+    gaps: int = 8
 
     # What keeps its worth.
     rule: float = 0.04
@@ -85,8 +94,11 @@ class Parameters:
     """The part of a rule's terms that a short later message must share, to be delivered with it."""
     corrections: int = 3
     """The most that one piece brings, and that one retraction takes back."""
-    retried: float = 0.5
+    retried: float = 0.35
     """The overlap in terms from which a later command is another try at a failed one."""
+
+    answered_requests: int = 3
+    """So many requests before the last come with the opening of their reply, lest they look pending."""
 
     # Lookup.
     lookup: float = 25
@@ -100,23 +112,25 @@ class Parameters:
     present: int = 3000
     """So much talk counts as the present, against which a match far back must stand out."""
     matches: int = 40
-    neighbours: Mapping[int, float] = field(default_factory=lambda: {1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25})
+    neighbours: Mapping[int, float] = MappingProxyType({1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25})
     """The part of a message's match that passes to the messages after and before it."""
     searched_terms: int = 24
     """How many of the task's rarest terms are looked for in what is not weighed."""
     searched_bytes: int = 16_000_000
 
     # Filling.
+    filler: int = 150
+    """Narration up to this size that only says what comes next, or that the agent still waits, is worth nothing."""
+    polls: int = 3
+    """A call that is made so often is a way of waiting."""
     fragment: int = 25
     """Bytes added to each piece's cost, for being one more scrap to read."""
     whole_slack: int = 20
     """An occurrence is delivered whole if that costs at most so many bytes more than its excerpts."""
     sized: int = 4000
     """An excerpt's marker gives the size of an occurrence that is larger."""
-    novelty: float = 0.7
+    novelty: float = 0.6
     """A piece counts for this power of the part of its terms that nothing chosen holds."""
-    near_repeat: float = 0.2
-    """Below this part, it counts for next to nothing."""
     echoed_rule: float = 0.3
     """The least that the user's own statement of a rule counts for, where the assistant has said it back."""
     runners_up: int = 80

@@ -10,6 +10,7 @@ Span = tuple[int, int]
 
 _BREAKS = ("\n\n", "\n", ". ", "。", ", ", " ")
 _COMMIT = re.compile(r"^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] .*", re.MULTILINE)
+_EXCEPTION = re.compile(r"(?<=\n)[\w.]+: ")
 _SEARCHED = 20_000
 """How much of a result is searched for its first error or its commit."""
 
@@ -52,6 +53,8 @@ def target_spans(occurrence: Occurrence, call: Call, size: int, directory: str |
     text = occurrence.text
     if call.purpose == "to-do list":
         return _item_spans(occurrence)
+    if call.purpose == "question" and (questions := list(re.finditer(r"\bquestion: (.+)", text))):
+        return [passage_at(text, *question.span(1), size) for question in questions]
     if call.purpose == "edit" and (files := patched_files(text)):
         return [_within(text, file.span(1), directory) if "Update" in file[0][:12] else file.span() for file in files]
     at = _value_at(text, call.target[:size])
@@ -74,15 +77,25 @@ def outcome_spans(text: str, call: Call | None, failed: bool, size: int) -> list
     purpose = call.purpose if call else "other"
     if purpose in ("look", "edit") and not failed:
         # An edit's result often starts with the path again, and may go on to quote the file.
-        named = text.find(call.target, 0, end) if call and purpose == "edit" and call.target and end > size else -1
-        start = named + len(call.target) if call and 0 <= named < size // 4 else 0
-        return [passage_at(text, start if text[start:end].strip(". ")[:1].isalpha() else 0, end, size // 2)]
+        path = call.target if call and purpose == "edit" else ""
+        before, _, after = text[: size + len(path)].partition(f"{path} ") if path else (text, "", "")
+        is_named = len(before) < size // 4 and after[:1].isalpha()
+        return [
+            passage_at(
+                text,
+                len(before) + len(path) + 1 if is_named else 0,
+                end,
+                size // 2 if is_named or not path else 2 * size,
+            )
+        ]
     if end <= size + size // 3:
         return [(0, end)]
     if purpose == "commit" and (commit := _COMMIT.search(text, max(end - _SEARCHED, 0))):
         return [passage_at(text, *commit.span(), size)]
     tail = last_passage(text, 0, end, size)
     trouble = TROUBLE.search(text, 0, min(tail[0], _SEARCHED)) if failed or purpose == "check" else None
+    if trouble and trouble[0] == "Traceback":
+        trouble = _EXCEPTION.search(text, trouble.start(), min(tail[0], _SEARCHED)) or trouble
     if trouble:
         line = text.rfind("\n", max(trouble.start() - size // 2, 0), trouble.start()) + 1
         return [passage_at(text, line or max(trouble.start() - size // 2, 0), tail[0], size), tail]

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from daypack_selectors.arms.auto.calls import Call
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.passages import Span, outcome_spans, passage_at, passages, target_spans
-from daypack_selectors.arms.auto.wording import Judged, judged_sentences
+from daypack_selectors.arms.auto.wording import NAME, Judged, announcement_at, judged_sentences
 from daypack_selectors.history import History
 from daypack_selectors.search.terms import terms
 
@@ -35,7 +36,10 @@ class Pieces:
 
     def __init__(self, history: History, outline: Outline, parameters: Parameters) -> None:
         self._history, self._outline, self._parameters = history, outline, parameters
+        self._known = history.memo(_known_cuts)[parameters]
         self.by_position: dict[int, list[Piece]] = {}
+        self.filler: set[int] = set()
+        """Narration that only says what comes next, or that the agent still waits."""
         left = {"user": parameters.user_text, "talk": parameters.talk_text, "tool": parameters.tool_text}
         for share, position in self._worth_weighing():
             if left[share] > 0 and position not in outline.excluded and position not in self.by_position:
@@ -60,6 +64,7 @@ class Pieces:
         """Each with the limit that it counts against, those that matter most first."""
         outline, parameters = self._outline, self._parameters
         yield from (("user", position) for position in self._messages())
+        runs = Counter(outline.calls.values())
         seen: Counter[object] = Counter()
         for position, role in outline.roles.items():
             is_fresh = outline.steps[position] < parameters.fresh_steps
@@ -78,11 +83,20 @@ class Pieces:
             elif role == "result":
                 if position not in outline.call_of:
                     yield "tool", position
-            elif role != "user":
+            elif role != "user" and not (role == "narration" and self._is_filler(position, runs)):
                 seen[role] += 1
                 most = 1 if role == "summary" else parameters.documents
                 if role in ("reply", "narration", "note") or seen[role] <= most:
                     yield "user" if role in ("note", "summary") else "talk", position
+
+    def _is_filler(self, position: int, runs: Counter[Call]) -> bool:
+        text, calls = self._history.occurrences[position].text.strip(), self._outline.calls
+        call, parameters = calls.get(position + 1), self._parameters
+        is_routine = call is not None and call.purpose not in ("edit", "check") and runs[call] >= parameters.polls
+        waits = (is_routine or (call is not None and call.purpose == "poll")) and not NAME.search(text)
+        if len(text) <= parameters.filler and (waits or announcement_at(text) == 0):
+            self.filler.add(position)
+        return position in self.filler
 
     def _messages(self) -> list[int]:
         """The user's. If they are too many to weigh: the newest, the first, and those likeliest to be rules."""
@@ -96,6 +110,14 @@ class Pieces:
         return [*said[: parameters.fresh_steps], *said[-1:], *likely, *said]
 
     def _cut(self, position: int) -> list[Piece]:
+        """What was said is cut alike however the session goes on, so a grown history has those pieces already."""
+        role = self._outline.roles[position]
+        if role in _TOOL_ROLES:
+            return self._cut_anew(position)
+        key = position, role, self._history.occurrences[position].text
+        return self._known.get(key) or self._known.setdefault(key, self._cut_anew(position))
+
+    def _cut_anew(self, position: int) -> list[Piece]:
         history, outline, parameters = self._history, self._outline, self._parameters
         occurrence, role = history.occurrences[position], outline.roles[position]
         text = occurrence.text
@@ -103,7 +125,9 @@ class Pieces:
             return self._cut_message(position)
         if role not in _TOOL_ROLES:
             is_short = len(text) <= parameters.whole_text
-            cuts = [(0, len(text))] if is_short else passages(text, parameters.passage, parameters.passages)
+            # What the agent was about to do would look pending, since the call is seldom shown.
+            end = (announcement_at(text) if role == "narration" else None) or len(text)
+            cuts = [(0, end)] if is_short else passages(text, parameters.passage, parameters.passages, 0, end)
             return [Piece(history, position, role, [span], not number) for number, span in enumerate(cuts)]
         size = parameters.tool_passage
         call = outline.calls.get(outline.call_of.get(position, position))
@@ -118,7 +142,7 @@ class Pieces:
         purpose = call.purpose if call else "other"
         if purpose == "plan" and role == "call":
             size, most = parameters.passage, parameters.passages
-        elif outline.steps[position] < parameters.fresh_steps and purpose != "to-do list":
+        elif outline.steps[position] < parameters.fresh_steps and purpose not in ("to-do list", "edit"):
             most = parameters.fresh_passages
         else:
             most = 2 if role == "call" and purpose in ("task", "command", "commit", "question") else 0
@@ -173,6 +197,10 @@ def _runs(text: str, sentences: list[Judged], parameters: Parameters) -> list[li
         else:
             runs.append([sentence])
     return runs
+
+
+def _known_cuts(_: Parameters) -> dict[tuple[int, Role, str], list[Piece]]:
+    return {}
 
 
 def term_set(text: str) -> frozenset[str]:

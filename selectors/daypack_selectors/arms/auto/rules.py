@@ -9,10 +9,9 @@ from daypack_selectors.arms.auto.wording import asks
 
 class Standing:
     def __init__(self, context: Context) -> None:
-        parameters, said_in = context.parameters, context.said_in
+        parameters = context.parameters
         odds, unusual = {}, {}
-        for piece in context.said:
-            counts = sorted([len(said_in[term]) for term in piece.terms if term.isalpha()])
+        for piece, counts in context.user_words.word_counts.items():
             usual = counts[(len(counts) - 1) // 2] if counts else 1
             odds[piece] = max(piece.instruction, piece.retraction) * min(1, parameters.habit / usual) ** 2
             # A rule need not sound like one. It still differs from the run of requests.

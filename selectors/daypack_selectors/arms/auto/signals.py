@@ -1,6 +1,6 @@
 """What makes a piece part of the work in hand, whatever the task.
 
-To add a signal, write a function here under `@signal`, and run `benchmarks/fit_auto.py --write` to give it a weight.
+To add a signal, write a function here under `@signal`, and run `benchmarks.fit_auto --write` to give it a weight.
 """
 
 import re
@@ -15,7 +15,7 @@ from daypack_selectors.arms.auto.calls import Purpose
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.outline import TALK, TROUBLE, Role
 from daypack_selectors.arms.auto.pieces import Piece
-from daypack_selectors.arms.auto.wording import asks
+from daypack_selectors.arms.auto.wording import NAME, announces, asks
 
 Measure = Callable[[Piece], float]
 Builder = Callable[[Context], Measure]
@@ -33,9 +33,8 @@ SIGNALS: dict[str, Signal] = {}
 _ALL: tuple[Role, ...] = get_args(Role)
 _NOT_USER = tuple(role for role in _ALL if role != "user")
 _TOOLS: tuple[Role, ...] = ("call", "result")
-_NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|\d{2,}")
+_ADDRESS = re.compile(r"https?://|\bID\b")
 _OPTION = re.compile(r"[A-Z]=| --?\w")
-_ANNOUNCEMENT = re.compile(r"(?:\w+[!.,] )?(?:Let me|Let's|I['’](?:ll|m)|Now)\b")
 
 
 def signal(*roles: Role) -> Callable[[Builder], Builder]:
@@ -140,12 +139,14 @@ def depth(_: Context) -> Measure:
 @signal("reply", "narration")
 def last_word(context: Context) -> Measure:
     """Of how many recurring terms it is the last mention in the talk."""
-    counts = Counter(chain.from_iterable([piece.terms for piece in context.pieces.all]))
+    counts = context.user_words.counts.copy()
+    counts.update(chain.from_iterable([piece.terms for piece in context.pieces.all if piece.role != "user"]))
     unsaid, last = {term for term, count in counts.items() if count > 2}, {}
     for piece in context.pieces.all:
         if piece.role in TALK:
-            last[piece] = len(unsaid.intersection(piece.terms))
+            before = len(unsaid)
             unsaid -= piece.terms
+            last[piece] = before - len(unsaid)
     return lambda piece: log1p(last[piece])
 
 
@@ -154,8 +155,10 @@ def routine(context: Context) -> Measure:
     """How many pieces of its role hold its terms."""
     found = defaultdict(list)
     for piece in context.pieces.all:
-        found[piece.role].append(piece.terms)
+        if piece.role in ("narration", *_TOOLS):
+            found[piece.role].append(piece.terms)
     counts = {role: Counter(chain.from_iterable(terms)) for role, terms in found.items()}
+    counts["user"] = context.user_words.counts
     return lambda piece: log1p(sum(map(counts[piece.role].__getitem__, piece.terms)) / (len(piece.terms) + 1)) - 2
 
 
@@ -167,7 +170,7 @@ def acted_on(context: Context) -> Measure:
 
 @signal(*_NOT_USER)
 def users_terms(context: Context) -> Measure:
-    return _overlap(piece for piece in context.said if piece.is_main)
+    return _held_by(context.user_words.typed)
 
 
 @signal("reply", "report")
@@ -188,15 +191,15 @@ def question(_: Context) -> Measure:
 
 
 @signal("reply", "narration")
-def names(_: Context) -> Measure:
+def names(context: Context) -> Measure:
     """How many paths, identifiers and numbers it names."""
-    return lambda piece: log1p(len(_NAME.findall(piece.text)))
+    counts = context.history.memo(_name_count)
+    return lambda piece: log1p(counts[piece.text])
 
 
 @signal("narration")
-def announces(_: Context) -> Measure:
-    """It opens by saying what comes next, as in "Now let me…"."""
-    return lambda piece: _ANNOUNCEMENT.match(piece.text) is not None
+def announcement(_: Context) -> Measure:
+    return lambda piece: announces(piece.text)
 
 
 @signal("call")
@@ -210,7 +213,40 @@ def trouble(_: Context) -> Measure:
     return lambda piece: TROUBLE.search(piece.text) is not None
 
 
+@signal("call")
+def habit(context: Context) -> Measure:
+    """How often its program was run, if this is the last time."""
+    runs: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for position, call in context.outline.calls.items():
+        if call.purpose in ("check", "command") and position not in context.outline.failures:
+            runs[tuple(call.target.rpartition("&& ")[2].split()[:2])].append(position)
+    counts = {positions[0]: len(positions) for positions in runs.values()}
+    return lambda piece: log1p(counts.get(piece.position, 0)) * piece.is_main
+
+
+@signal("narration", "call", "result")
+def turn_over_distance(context: Context) -> Measure:
+    """Between turns, the last turn's steps matter less, and older ones more."""
+    is_over = next(iter(context.outline.roles.values())) == "reply"
+    return lambda piece: is_over * (log1p(context.outline.distance[piece.position] / 500) - 2)
+
+
+@signal("result")
+def address(context: Context) -> Measure:
+    """It gives a URL or an id, and its call did more than look."""
+    return lambda piece: (
+        (call := context.call(piece)) is not None and call.purpose != "look" and _ADDRESS.search(piece.text) is not None
+    )
+
+
 def _overlap(pieces: Iterable[Piece]) -> Measure:
     """The part of a piece's terms that these hold."""
-    held = frozenset[str]().union(*[piece.terms for piece in pieces])
+    return _held_by(frozenset[str]().union(*[piece.terms for piece in pieces]))
+
+
+def _name_count(text: str) -> int:
+    return len(NAME.findall(text))
+
+
+def _held_by(held: frozenset[str]) -> Measure:
     return lambda piece: len(piece.terms & held) / (len(piece.terms) + 3)

@@ -13,8 +13,6 @@ from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.wording import asks, subject_of
 from daypack_selectors.envelope import About
 
-_TITLE = 80
-
 
 class Want(NamedTuple):
     why: str
@@ -131,7 +129,7 @@ class _State:
         if last is None:
             return []
         earlier = self._latest("user", "narration", before=last)
-        is_slight = len(self._context.history.occurrences[last].text) < _TITLE
+        is_slight = len(self._context.history.occurrences[last].text) < self._parameters.title
         return (
             [last, earlier] if is_slight and earlier is not None and self._outline.roles[earlier] != "user" else [last]
         )
@@ -177,11 +175,16 @@ class _State:
     def _documents(self) -> list[Piece]:
         """The opening words of the latest plan, instructions and summary, and of this turn's reports."""
         context, request = self._context, self._latest("user") or 0
-        plan = next((p for p in self._outline.roles if p in self._session and about(context, p) == "plan"), None)
-        reports = [
-            p for p, role in self._outline.roles.items() if role == "report" and p > request and p in self._session
+        roles = self._outline.roles
+        own = [p for p, role in roles.items() if role != "user" and p in self._session]
+        plan = next((p for p in own if about(context, p) == "plan"), None)
+        occurrences, parameters = context.history.occurrences, self._parameters
+        large = [p for p in own if len(occurrences[p].text) > parameters.whole_text]
+        instructions = [
+            p for p in large if self._outline.roles[p] == "instructions" and p not in self._outline.excluded
         ]
-        found = [plan, self._latest("summary"), self._latest("instructions"), *reports[: self._parameters.documents]]
+        reports = [p for p in large if self._outline.roles[p] == "report" and p > request]
+        found = [plan, self._latest("summary"), *instructions[:1], *reports[: parameters.documents], *instructions[1:2]]
         return [self._title(position) for position in found if position is not None]
 
     def _title(self, position: int) -> Piece:
@@ -190,5 +193,8 @@ class _State:
         heading = text.find("#", start, start + self._parameters.passage)
         start = heading if heading > 0 and text[heading - 1].isspace() else start
         return Piece(
-            self._context.history, position, self._outline.roles[position], [passage_at(text, start, len(text), _TITLE)]
+            self._context.history,
+            position,
+            self._outline.roles[position],
+            [passage_at(text, start, len(text), self._parameters.title)],
         )

@@ -1,12 +1,16 @@
 """What a user's message does, by the sentence model and by its form."""
 
+import re
 from typing import NamedTuple
 
 from daypack_selectors.search.terms import terms
 from daypack_selectors.sentences.model import judge
 from daypack_selectors.sentences.typed import typed_sentences
 
+NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|\d{2,}")
+"""A path, an identifier or a number."""
 _QUESTION_MARKS = ("?", "？", "؟")
+_ANNOUNCEMENT = re.compile(r"(?:\w+[!.,] )?(?:Let me|Let's|I['’](?:ll|m)|Now)\b")
 _CARRYING_ON = frozenset(
     terms(
         """yes yeah yep ok okay sure please thanks continue proceed resume carry keep going go ahead left off
@@ -33,6 +37,19 @@ def judged_sentences(message: str) -> list[Judged]:
 
 def asks(text: str) -> bool:
     return any(mark in text for mark in _QUESTION_MARKS)
+
+
+def announces(text: str) -> bool:
+    """It opens by saying what comes next, as in "Now let me…"."""
+    return _ANNOUNCEMENT.match(text) is not None
+
+
+def announcement_at(text: str) -> int | None:
+    """Where the last sentence starts, if it only leads up to a tool call."""
+    if not text.rstrip().endswith(":"):
+        return None
+    start = max([text.rfind(mark) + len(mark) for mark in (". ", "! ", "\n\n") if mark in text], default=0)
+    return start if announces(text[start:]) else None
 
 
 def subject_of(task: str) -> frozenset[str]:
