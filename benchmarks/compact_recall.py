@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -57,15 +56,23 @@ def compacted(messages: Messages, budget: int, **options: int) -> Messages:
         return []
 
 
-def compacted_all_along(messages: Messages, budget: int) -> Messages:
-    """As a loop would: before each request to the model, and keeping only the result."""
-    kept: Messages = []
-    for message, following in pairwise(messages):
-        kept.append(message)
-        if following["role"] == "assistant" != message["role"]:
-            with suppress(daypack.Refusal):  # The step is larger than the budget. The next request folds it.
-                kept = daypack.compact(kept, budget).messages
-    return compacted([*kept, messages[-1]], budget)
+class Loop:
+    """Compacts as an agent would: before each request to the model, and keeping only the result."""
+
+    def __init__(self) -> None:
+        self.seen: Messages = []
+        self.kept: Messages = []
+
+    def __call__(self, messages: Messages, budget: int) -> Messages:
+        # A later case of the same session goes on from the last request of the earlier one.
+        if messages[: len(self.seen)] != self.seen or len(messages) == len(self.seen):
+            self.seen, self.kept = [], []
+        for index in range(len(self.seen) + 1, len(messages)):
+            if messages[index]["role"] == "assistant" != messages[index - 1]["role"]:
+                self.kept, self.seen = self.kept + messages[len(self.seen) : index], messages[:index]
+                with suppress(daypack.Refusal):  # The step is larger than the budget. The next request folds it.
+                    self.kept = daypack.compact(self.kept, budget).messages
+        return compacted(self.kept + messages[len(self.seen) :], budget)
 
 
 def trimmed(messages: Messages, budget: int, start_on: Sequence[str]) -> Messages:
@@ -134,11 +141,12 @@ def main() -> None:
     parser.add_argument("--budget", type=int, default=16384)
     parser.add_argument("--running", action="store_true", help="also compact before every request; takes minutes")
     arguments = parser.parse_args()
-    budget, cases = arguments.budget, read_cases(arguments.cases)
+    budget = arguments.budget
+    cases = sorted(read_cases(arguments.cases), key=lambda case: (case.file, case.history_lines))
     methods: dict[str, Callable[[Messages, int], Messages]] = {
         "`compact`": compacted,
         "`compact`, `target` equal to the budget": partial(compacted, target=budget),
-        **({"`compact` before every request": compacted_all_along} if arguments.running else {}),
+        **({"`compact` before every request": Loop()} if arguments.running else {}),
         BASELINE: partial(trimmed, start_on=("human", "ai")),
         '`trim_messages`, `start_on="human"`': partial(trimmed, start_on=("human",)),
         "`trim_messages` after removing all calls and results": trimmed_dialogue,
