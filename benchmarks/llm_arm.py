@@ -21,6 +21,7 @@ from typing import NamedTuple
 from daypack import History, Receipt, Refusal
 from daypack.compare.cases import LabelledCase, letters, read_cases
 from daypack.matrix.gateway.servers import Received, Response, playing
+from daypack.report import with_interval
 from daypack.sources.lineage import join
 from daypack.sources.transcripts import read_bytes
 from daypack.statistics import Pair, paired_difference
@@ -119,7 +120,7 @@ def gain(cases: Sequence[LabelledCase], folder: Path, budget: int, answers: dict
         for case, chosen, plain in zip(cases, *results.values(), strict=True)
         for first, second in zip(chosen.met, plain.met, strict=True)
     ]
-    print("gain, with its 95% interval over sessions:", paired_difference(pairs))
+    print("gain, with its 95% interval over sessions:", with_interval(paired_difference(pairs), "+.3f"))
     print("refusals:", dict(Counter(result.refusal for result in results["llm"] if result.refusal)))
     receipts = [result.receipt for result in results["llm"]]
     print("unknown refs:", sum(exchange.unknown_refs or 0 for receipt in receipts for exchange in receipt.ledger))
