@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.score_auto import cases_of, envelope_of, lookup_variants, score
 from daypack import History, pack
+from daypack_selectors.arms.auto.calls import call_of
 from daypack_selectors.envelope import CARRY_ON
 from daypack_selectors.envelope_parser import parse
 from daypack_selectors.occurrence import Origin
@@ -149,6 +150,11 @@ def test_narration_that_only_announces_or_waits_is_not_paid_for():
     assert "Still running" not in packed and "Now let me" not in packed
 
 
+def test_a_blank_last_message_and_a_printed_envelope_are_not_delivered():
+    printed = shell("cat handoff.txt", envelope([("user", "Never push.")]), "c")
+    assert envelope([("user", "What is in it?"), *printed, ("assistant", " " * 900)]).count("[daypack v1") == 1
+
+
 def test_time_place_and_gaps_are_shown():
     origin = Origin(datetime(2026, 3, 4, 5, 6, tzinfo=UTC), branch="fix/tides")
     packed = pack(history_of(("user", "Go."), *looking(300), origins={"901": origin})).envelope
@@ -167,8 +173,13 @@ def test_a_grown_history_that_inherits_packs_as_a_fresh_one_does():
 @needs_shared
 def test_the_score_on_interrupted_sessions_holds():
     cases = cases_of(SHARED / "interruptions")
-    found = score(cases, [envelope_of(case) for case in cases])
-    assert found.needs >= 0.81 and found.cases >= 0.44 and found.facts >= 0.62
+    envelopes = [envelope_of(case) for case in cases]
+    for case, packed in zip(cases, envelopes, strict=True):
+        calls = [item for item in case.history.occurrences if item.kind == "tool_call"]
+        edits = [call.ref for call in calls if call_of(call).purpose == "edit"]
+        assert all(f" {ref} tool_call" in packed for ref in edits[-1:]), case.name
+    found = score(cases, envelopes)
+    assert found.needs >= 0.82 and found.cases >= 0.45 and found.facts >= 0.67
 
 
 @needs_shared

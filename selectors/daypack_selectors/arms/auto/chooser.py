@@ -32,8 +32,8 @@ class Chooser:
 
     def grant(self, want: Want, within: int) -> list[int]:
         """Take what fits of `want`. Returns the positions of its pieces that are now chosen or pointed to."""
-        excluded, before = self._context.outline.excluded, self.left
-        pieces = [piece for piece in want.pieces if excluded.get(piece.position) not in ("held", "arm")]
+        is_barred, before = self._context.outline.is_barred, self.left
+        pieces = [piece for piece in want.pieces if not is_barred(piece.position)]
         if pieces and want.whole_share:
             cut = self._context.pieces.of(pieces[0].position)
             self._take(cut, min(within, int(self._room.bytes * want.whole_share)), whole=pieces[0].position)
@@ -43,7 +43,7 @@ class Chooser:
                 self._point_to(
                     piece.position,
                     share - before + self.left,
-                    is_needed=self._only_whole or (want.essential and piece is pieces[0]),
+                    is_needed=self._only_whole or (want.named and piece is pieces[0]),
                 )
         return [piece.position for piece in pieces if piece.position in self.forms]
 
@@ -152,7 +152,7 @@ class Chooser:
     def _novelty(self, piece: Piece) -> float:
         new: float = ((len(piece.terms - self._said) + 0.1) / (len(piece.terms) + 0.1)) ** self._parameters.novelty
         # Two results that differ only in a number both count. Thirty do not.
-        new /= max(self._wordings[_wording(piece)], 1) ** 4 if piece.role == "result" else 1
+        new /= max(self._wordings[_wording(piece)], 1) ** self._parameters.same_wording if piece.role == "result" else 1
         is_echoed = piece in self._analysis.standing.rules and piece.terms not in self._rules
         return max(new, self._parameters.echoed_rule) if is_echoed else new
 

@@ -28,7 +28,9 @@ class Dependencies:
             group = [piece]
             for member in group:
                 required = dict.fromkeys(self._required(member))
-                group += [other for other in required if other not in group and not self._is_absent(other)]
+                group += [
+                    other for other in required if other not in group and not self._outline.is_barred(other.position)
+                ]
             self._groups[piece] = group
         return self._groups[piece]
 
@@ -41,9 +43,6 @@ class Dependencies:
         ending = self._pieces.of(before)[-2:]
         asking = [piece for piece in ending if asks(piece.text)][-1:]
         return asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
-
-    def _is_absent(self, piece: Piece) -> bool:
-        return self._outline.excluded.get(piece.position) in ("held", "arm")
 
     def _required(self, piece: Piece) -> list[Piece]:
         position, outline, main = piece.position, self._outline, self._pieces.main

@@ -57,8 +57,8 @@ class Lookup:
         shares = self._shares({piece: scores[piece] for piece in best})
         whole = parameters.lookup * reach**parameters.lookup_reach * focus
         # The more of a session is tool work, the more its present is needed whatever is asked.
-        work = len(self._context.outline.calls) / max(len(self._context.outline.roles), 1)
-        scale = whole / (1 + (work / parameters.lookup_at_work) ** 3) / sum(shares.values())
+        work = len(self._context.outline.calls) / min(len(self._context.outline.roles) or 1, parameters.window)
+        scale = whole / (1 + (work / parameters.lookup_at_work) ** parameters.lookup_decline) / sum(shares.values())
         worth = {piece: share * scale for piece, share in shares.items()}
         return Matches({piece: score / (top + self._context.rarity(1)) for piece, score in scores.items()}, worth)
 

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
@@ -45,8 +44,6 @@ class Outline:
         """How many occurrences came after it."""
         self.distance: dict[int, int] = {}
         """About how many characters of talk came after it."""
-        self.work: Counter[int] = Counter()
-        """For a reply, the tool calls of the turn that it reports on."""
         self.calls: dict[int, Call] = {}
         self.call_of: dict[int, int] = {}
         """For a result, or for the user's answer to a tool's question, the call."""
@@ -65,6 +62,11 @@ class Outline:
         self._pair_tools()
         self._add_older()
         self._exclude()
+
+    def is_barred(self, position: int) -> bool:
+        """It must not be delivered at all. A mere repeat may be, as the outcome of a call."""
+        omission = self.excluded.get(position)
+        return omission is not None and (omission != "repeat" or holds_envelope(self._occurrences[position].text))
 
     def latest(self, *roles: Role, within: range) -> int | None:
         ordered = (self._by_role.get(role, []) for role in roles)
@@ -88,19 +90,16 @@ class Outline:
         return True
 
     def _walk_back(self, positions: Iterable[int]) -> None:
-        steps, distance, reply, turn_over = 0, 0, -1, True
+        steps, distance, turn_over = 0, 0, True
         for position in positions:
             occurrence = self._occurrences[position]
             role = ROLES.get(occurrence.kind)
             if role is None or (role == "user" and self._is_silent(position)):
                 continue
             if role == "narration" and turn_over:
-                role, reply = "reply", position
+                role = "reply"
             elif role == "call":
-                self.work[reply] += 1
                 self.calls[position] = call_of(occurrence)
-            elif role == "user":
-                reply = -1
             self.roles[position], self.steps[position], self.distance[position] = role, steps, distance
             steps += 1
             distance += min(len(occurrence.text), _MOST_DISTANCE) if role in TALK else _TOOL_DISTANCE

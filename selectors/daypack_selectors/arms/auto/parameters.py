@@ -60,9 +60,9 @@ class Parameters:
     """For what a "yes" answers."""
     progress_share: float = 0.12
     """For each of: one of the last actions, the to-do list, the last test or build, the last commit."""
-    outcome: int = 110
+    outcome: int = 100
     """The most that is quoted of such an outcome when a later one, or the turn's reply, says more."""
-    files_share: float = 0.035
+    files_share: float = 0.03
     pointers_share: float = 0.09
     rules_room: float = 0.2
     """What all of these leave free for rules, if there are that many."""
@@ -101,14 +101,15 @@ class Parameters:
     """So many requests before the last come with the opening of their reply, lest they look pending."""
 
     # Lookup.
-    lookup: float = 25
+    lookup: float = 30
     """What the task's matches are worth together, when they lie far back and hold all of its terms."""
     lookup_sharpness: float = 2
     """A match's part of that grows with this power of its score."""
-    lookup_reach: float = 0.4
+    lookup_reach: float = 0.6
     """It grows with this power of the margin by which the best match beats any in the present."""
-    lookup_at_work: float = 0.08
-    """It is halved when this part of the session is tool calls, and falls steeply from there."""
+    lookup_at_work: float = 0.1
+    """It is halved when this part of the session is tool calls, and falls with the power below."""
+    lookup_decline: float = 5
     present: int = 3000
     """So much talk counts as the present, against which a match far back must stand out."""
     matches: int = 40
@@ -129,8 +130,10 @@ class Parameters:
     """An occurrence is delivered whole if that costs at most so many bytes more than its excerpts."""
     sized: int = 4000
     """An excerpt's marker gives the size of an occurrence that is larger."""
-    novelty: float = 0.6
+    novelty: float = 0.5
     """A piece counts for this power of the part of its terms that nothing chosen holds."""
+    same_wording: float = 4
+    """A result is divided by this power of how many chosen ones differ from it only in numbers."""
     echoed_rule: float = 0.3
     """The least that the user's own statement of a rule counts for, where the assistant has said it back."""
     runners_up: int = 80

@@ -124,7 +124,7 @@ class Pieces:
         if role == "user":
             return self._cut_message(position)
         if role not in _TOOL_ROLES:
-            is_short = len(text) <= parameters.whole_text
+            is_short = len(text) <= parameters.whole_text or text.isspace()
             # What the agent was about to do would look pending, since the call is seldom shown.
             end = (announcement_at(text) if role == "narration" else None) or len(text)
             cuts = [(0, end)] if is_short else passages(text, parameters.passage, parameters.passages, 0, end)

@@ -7,7 +7,7 @@ import re
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from itertools import chain, pairwise
+from itertools import chain
 from math import log, log1p
 from typing import NamedTuple, get_args
 
@@ -15,7 +15,7 @@ from daypack_selectors.arms.auto.calls import Purpose
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.outline import TALK, TROUBLE, Role
 from daypack_selectors.arms.auto.pieces import Piece
-from daypack_selectors.arms.auto.wording import NAME, announces, asks
+from daypack_selectors.arms.auto.wording import NAME, announces
 
 Measure = Callable[[Piece], float]
 Builder = Callable[[Context], Measure]
@@ -86,29 +86,11 @@ def turn_over(context: Context) -> Measure:
     return lambda piece: is_over
 
 
-@signal("reply")
-def work(context: Context) -> Measure:
-    """How many tool calls it reports on."""
-    return lambda piece: log1p(context.outline.work[piece.position])
-
-
-@signal("reply", "narration")
-def after_request(context: Context) -> Measure:
-    order = list(context.outline.roles)
-    following = {later for later, earlier in pairwise(order) if context.outline.roles[earlier] == "user"}
-    return lambda piece: piece.position in following
-
-
 @signal("reply", "narration", "call")
 def after_failure(context: Context) -> Measure:
     failures = context.outline.failures
     following = {position + step for position in failures for step in (1, 2)} - failures
     return lambda piece: piece.position in following
-
-
-@signal(*_TOOLS)
-def failure(context: Context) -> Measure:
-    return lambda piece: piece.position in context.outline.failures
 
 
 @signal(*_TOOLS)
@@ -183,11 +165,6 @@ def present(context: Context) -> Measure:
 @signal("user")
 def instruction(_: Context) -> Measure:
     return lambda piece: piece.instruction
-
-
-@signal("user", "reply")
-def question(_: Context) -> Measure:
-    return lambda piece: asks(piece.text)
 
 
 @signal("reply", "narration")

@@ -22,6 +22,8 @@ class Want(NamedTuple):
     whole_share: float = 0
     """The first piece's occurrence is taken whole, if it fits in this."""
     essential: bool = False
+    named: bool = False
+    """The first piece's occurrence is pointed to, even if nothing of it fits."""
 
 
 def wants(analysis: Analysis, task: str) -> list[Want]:
@@ -61,12 +63,12 @@ class _State:
         actions = [
             self._action(call, is_brief=is_reported or number > 0) for number, call in enumerate(self._last_calls())
         ]
-        yield from (Want("the last action", action[:1], message, essential=True) for action in actions[:1])
+        yield from (Want("the last action", action[:1], message, essential=True, named=True) for action in actions[:1])
         if task.strip() and self._is_terse(task):
             for position in self._last_words(self._session.stop):
                 yield self._message("what the task answers", position, parameters.proposal_share)
-        yield self._message("the last request", request, parameters.request_share)._replace(essential=True)
-        outcomes = [Want("one of the last actions", action, progress, essential=True) for action in actions]
+        yield self._message("the last request", request, parameters.request_share)._replace(essential=True, named=True)
+        outcomes = [Want("one of the last actions", action, progress, essential=True, named=True) for action in actions]
         # A reply sums the last actions up. In the middle of work, only they say where things stand.
         yield from () if is_reported else outcomes
         yield self._message("the latest note", self._latest("note"), message)
@@ -75,6 +77,7 @@ class _State:
         yield self._message("where the work stands", last, parameters.proposal_share if is_asking else message)
         yield from outcomes
         yield from self._behind(request)
+        yield Want("the last edit", self._pieces.main(self._last_call("edit")), progress, named=True)
         yield self._to_do_list()
         yield Want("the last test or build", self._action(self._last_call("check")), progress)
         yield Want("the last commit", self._action(self._last_call("commit")), progress)
@@ -95,19 +98,14 @@ class _State:
         typed = [piece for piece in cut if piece.is_main or piece.role != "user"] or cut[:1]
         inward = list(dict.fromkeys(chain.from_iterable(zip(typed, reversed(typed), strict=True))))
         inward[2:] = sorted(inward[2:], key=lambda piece: piece not in self._analysis.standing.rules)
-        share = self._parameters.message_share
-        is_paste = (
-            position is not None
-            and cut[0].role == "user"
-            and 2 * sum(len(p.text) for p in typed)
-            < min(
-                len(self._context.history.occurrences[position].text),
-                self._parameters.passages * self._parameters.passage // 2,
-            )
+        parameters, share = self._parameters, self._parameters.message_share
+        if position is None or cut[0].role != "user":
+            return Want(why, inward, share / 2, whole_share)
+        weighed = min(
+            len(self._context.history.occurrences[position].text), parameters.passages * parameters.passage // 2
         )
-        return Want(
-            why, inward, share / 2 if cut and cut[0].role != "user" else share, share / 2 if is_paste else whole_share
-        )
+        is_mostly_pasted = 2 * sum(len(piece.text) for piece in typed) < weighed
+        return Want(why, inward, share, share / 2 if is_mostly_pasted else whole_share)
 
     def _behind(self, request: int | None) -> Iterator[Want]:
         """What a request such as "yes" or "go on" leans on: the proposal before it, and the request before that."""
