@@ -151,6 +151,31 @@ def test_a_providers_token_is_masked_whatever_its_letters(prefix):
         'var password string = "{}"',
         'config.setPassword("{}")',
         "ENV DB_PASSWORD {}",
+        "[db]\npass = {}",
+        "DB_PASSWORD_PROD={}",
+        "client_secret: {}",
+        "password: >-\n  {}\n",
+        "password:\n  {}\nport: 1",
+        'String password =\n    "{}";',
+        'password = """{}"""',
+        "password" + " " * 40 + '= "{}"',
+        "ENV['DB_PASSWORD'] ||= '{}'",
+        "process.env.DB_PASSWORD ?? '{}'",
+        "DB_PASSWORD=${{DB_PASSWORD:-{}}}",
+        "password: ${{DB_PASSWORD:{}}}",
+        'props.setProperty("db.password", "{}");',
+        'builder.password("{}")',
+        'password := []byte("{}")',
+        '#define WIFI_PASS "{}"',
+        'get(url, auth=("me", "{}"))',
+        "keytool -storepass {}",
+        "mongosh -u me -p {} shop",
+        "sqlcmd -U sa -P {}",
+        "echo {} | docker login --password-stdin",
+        "machine shop.example login me password {}",
+        "the password is {} for now",
+        "**Password:** {}",
+        "\x1b[1mpassword\x1b(B\x1b[m={}",
         "CREATE ROLE app PASSWORD '{}';",
         "\x1b[34mpassword\x1b[0m: \x1b[32m{}\x1b[0m",
     ],
@@ -170,6 +195,16 @@ def test_an_assigned_password_is_masked(frame):
         'os.environ["OPENAI_API_KEY"] = "{}"',
         'os.Setenv("SERVICE_TOKEN", "{}")',
         "X-Api-Key: {}",
+        "API key: {}",
+        "Authorization: {}",
+        "DD_API_KEY_PROD={}",
+        "GITHUB_PAT={}",
+        "https://shop.example/a?key={}&page=2",
+        "SESSION_COOKIE={}",
+        'cookies = {{"theme": "dark", "sid": "{}"}}',
+        '{{"name": "sid", "value": "{}", "domain": ".shop.example"}}',
+        '{{"Host raw": "https://shop.example/", "Content raw": "{}"}}',
+        "sid    {}    localhost    /    Session",
         "//registry.example/:_authToken={}",
         "https://shop.example/a?access_token={}&page=2",
         "Cookie: theme=dark; sid={}; lang=en",
@@ -198,6 +233,10 @@ def test_a_colour_code_hides_no_key(text):
         {"command": ["mysql", "-uroot", "-phunter22"]},
         {"login": {"password": "hunter22"}},
         {"password": ["hunter22"]},
+        {"password": {"value": "hunter22"}},
+        {"password": "x7'(q2Z)9hunter22"},
+        {"fields": [{"name": "Password", "type": "textbox", "value": "hunter22"}]},
+        {"cookies": {"sid": "a1b2c3hunter22"}},
         {"env": [{"name": "DB_PASSWORD", "value": "hunter22"}]},
         {"headers": [["Authorization", "Basic hunter22hunter22"]]},
     ],
@@ -235,12 +274,38 @@ def test_a_private_key_is_masked_however_it_is_shown(text):
         "--password PASSWORD, --password-stdin, --token <token>, mysql -u root -p shop",
         "max_tokens: 4096, 12 passed: tests/test_a1.py, PWD=/home/dev/shop",
         "cache_key = 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "if not password:\n    return\nif password:\n    retries=3\npassword:\n  type: string",
+        "    password = entered\npassword: boolean\npassword=config.load(name).secret",
+        "--- PASS: TestV2Login3 (0.01s)\nThe password is required. The token is base64-encoded.",
+        "def sign(private_key: MLDSA44Ed25519PrivateKey): ...",
+        "Cache restored from key: setup-go-Linux-x64-ubuntu24-go-1.26.0-43a9f0c2d1e7",
+        "echo ${DB_PASSWORD:?missing} $DB_PASSWORD:5432",
         "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
         "npm_config_useNodeVersionManager and hf_hub_download_cache_directory",
     ],
 )
 def test_code_and_prose_about_credentials_are_left_alone(text):
     assert outgoing(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("frame", "password"),
+    [
+        ("db:\n  password: {}\n", "swordfish"),
+        ("[db]\npassword = {}\n", "swordfish"),
+        ('password = "{}"', "correct horse battery"),
+        ('password = "{}"', "(x9Kq2!zzP"),
+        ("DB_PASSWORD={}\n", "k9Zq(2x]7W;p4"),
+        ("SECRET_KEY = '{}'", "django-insecure-8x(2k)q=+z!v^3m&w@7#t$1r5y"),
+    ],
+)
+def test_a_password_of_plain_words_or_odd_signs_is_masked_whole(frame, password):
+    assert outgoing(frame.format(password)).text == frame.format("[masked]")
+
+
+@pytest.mark.parametrize("prefix", ["glpat-", "GOCSPX-", "\x1b[2Jsk-", "^[[32msk-"])
+def test_a_token_with_dashes_or_after_a_terminal_code_is_masked(prefix):
+    assert "Rt8" not in outgoing(f"got {prefix}aB3x-Yz9Q_kLm2-pRt8W").text
 
 
 def test_masking_twice_changes_nothing():

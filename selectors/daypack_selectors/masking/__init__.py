@@ -13,7 +13,8 @@ MASK = "[masked]"
 
 _FINDERS = {frozenset(kind.LITERALS): kind.find for kind in (private_keys, tokens, requests, assignments, cookies)}
 _LITERALS = Literals(literal for literals in _FINDERS for literal in literals)
-_COLOUR = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,32}[mK]"
+_ESCAPE = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))"  # the character itself, or written out
+_COLOUR = _ESCAPE + r"(?:\[[0-9;:?]{0,32}[A-Za-z]|\(B)"  # and the codes that move the cursor or reset the font
 
 
 class Outgoing(NamedTuple):

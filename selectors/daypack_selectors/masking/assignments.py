@@ -1,53 +1,50 @@
 """Values that are given to a name such as `password` or `API_KEY`, in any language, settings file or command."""
 
+import string
 from collections.abc import Iterator
-from functools import lru_cache
 from re import Match
-from typing import Literal
 
-from daypack_selectors.masking.scan import QUOTE, Scan, Span, compiled, looks_generated
+from daypack_selectors.masking.scan import QUOTE, Scan, Span, compiled, is_random_token, looks_generated
+from daypack_selectors.masking.secret_names import KEYWORDS, is_password, is_strewn, names_a_password, value_test
 
-Sensitivity = Literal["password", "key", "possible"]
-"""How sure the name makes a secret. The less sure, the more the value must look generated."""
+LITERALS = KEYWORDS
 
-LITERALS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
-_NAME_ENDS: dict[Sensitivity, str] = {
-    "password": r"(?:pass(?:word|wd|phrase)|_pass|_pwd|^pwd|requirepass)\d?$",
-    "key": r"(?:(?:api|access|secret|private|account|auth|app|license|master|signing|encryption)_?key(?:_base)?"
-    r"|secret|(?:access|auth|api|refresh|bearer|bot|session)_?token)\d?$",
-    # A lone `key`, or one that names a row or a public half, is no secret.
-    "possible": r"^(?!.*(?:_(?:id|ids|url|uri|file|path|name|hash|sha\d*)$|public|cache|idempoten|page|next))"
-    r".*(?:token|secret|pass(?:word|wd|$)|credentials?$|_key$|_auth$|^auth$)",
-}
-_GIVEN = rf"""(?x) [\w-]{{0,32}} (?![\w-]) (?P<closed> {QUOTE} \]? )?
+# Matched from a keyword on. In the examples, V is the value.
+_ASSIGNMENT = rf"""(?x)
+    [\w-]{{0,32}} (?![\w-]) (?P<closed> {QUOTE} \]? | \*\* )?           # the rest of the name
     (?P<how>
-        [ \t]{{0,24}} (?: (?: :\ ?&?[\w\[\]|.\ ]{{1,24}}? | \ string | \[\] ) \ (?==) )?  # a type
-        (?: := | => | \?= | =(?!=) | :(?![:=]) )
-      | ,?\s{{1,24}} (?:\d{{1,6}}[\t→]\s{{0,24}})? {QUOTE}? [Vv]alue {QUOTE}? \ ?[:=]  # a name, then its value
-      | > | , | \( | [ \t]
+        [,:]? \s{{1,24}} (?: \d{{1,6}}[\t→]\s{{0,24}} )?                # name: password, and then, after any line
+        (?: (?:type|ref):\ \w+\s{{1,24}} ){{0,2}}                       #   number and other fields,
+        {QUOTE}? [Vv]alue {QUOTE}? \ ?[:=]                              #   value: V
+      | [ \t]{{0,64}}
+        (?: (?: :\ ?&?[\w\[\]|.\ ]{{1,24}}? | \ string | \[\] ) \ (?==) )?  # password: str = V
+        (?: := | => | \?= | (?:\|\||\?\?)=? | =(?!=) | :-(?!\s) | :(?![:=]) )
+      | \ is:?\                                                         # the password is V
+      | > | , | \( | [ \t]                                              # <password>V, ("password", V), --password V
     )
-    [ \t]{{0,24}} (?: \[ (?!masked) )?
-    (?: [bru@]? (?P<quote>{QUOTE}) (?P<quoted> (?:(?!(?P=quote))[^\n]){{1,256}} ) (?P=quote)
-      | {QUOTE}? (?P<bare> (?: [^\s"'`\\,;&<>(){{}}\[\]] | [&,;](?=[^\s=]{{1,64}}(?:\s|$)) ){{1,4096}} ) )"""
-_PLACEHOLDER = r"(?i:^[<{*\[%(-]|^\$[{(]|^\$[a-z_]+\d?$|\.\.\.|…|x{6}|\*{3}|\$\{|\{\{)"
+    (?: \*\*\ )? [ \t]{{0,24}}
+    (?P<below> (?:[|>][-+]?)? \r?\n [ \t]{{1,24}} )?                    # V is on the next line
+    (?: !!str\  | \[\]byte\( | \[(?!masked) )?
+    (?: [bru@]? (?P<quote> "{{3}} | '{{3}} | {QUOTE} ) (?P<quoted> (?:(?!(?P=quote))[^\n]){{1,256}} ) (?P=quote)
+      | {QUOTE}? (?P<bare> (?: [^\s"'`\\,;&<>(){{}}\[\]] | [&,;](?=[^\s=]{{1,64}}(?:\s|$)) ){{1,4096}} )
+    )"""
+# A whole line of settings, perhaps after `export` or a tool's name. A generated password may hold the brackets and
+# quotes that end a value elsewhere.
+_SETTING = r"""(?mix)
+    ^[ \t-]{0,24} (?:\w{1,64}\ )? [\w.]{0,40} (?:password|passwd|_pass|secret|secret_key) (?:=|:\ )
+    ( [^\s$"'`<{\[\\] [^\s\\]{6,126} [^\s\\()\[\]{},;:"'`] ) \r?$"""
+_PLACEHOLDER = r"""(?xi)
+    ^[<{\[(] .* [>}\])] | ^\[masked            # <your key>, {password}
+  | ^\$[a-z_]+\d?$ | ^\$\( | \$\{ | \{\{       # a variable or a template
+  | ^%(?:[({]|\w$|\w+%$)                       # %s, %PASSWORD%
+  | ^--?[a-z-]+(?:=|$) | ^\*+[a-z_.]+$         # the next flag, *args
+  | \.\.\. | … | x{6} | \*{3}                  # cut short, or hidden already
+"""
 _PATH = r"^(?:~|\.\.?|/(?:home|Users|root|etc|run|var|opt|tmp|usr|mnt|app|work\w*))/|/.*\.\w{2,4}$|://"
 _WORDS_OF_CODE = frozenset(
-    [
-        "string",
-        "str",
-        "true",
-        "false",
-        "none",
-        "null",
-        "undefined",
-        "required",
-        "optional",
-        "text",
-        "hidden",
-        "redacted",
-    ]
+    "str string number boolean true false none null undefined required optional text hidden redacted".split()  # noqa: SIM905
 )
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
 _LONGEST_NAME = 48
 
 
@@ -55,93 +52,118 @@ def find(scan: Scan) -> Iterator[Span]:
     for keyword in LITERALS:
         done = 0
         for start in scan.places.get(keyword, ()):
-            if start < done or not (given := compiled(_GIVEN).match(scan.text, start)):
+            if start < done or not (match := compiled(_ASSIGNMENT).match(scan.text, start)):
                 continue
-            span = given.span("quoted" if given["quoted"] else "bare")
-            if span[1] - span[0] >= 4 and _holds_secret(scan, given):
+            span = match.span("quoted" if match["quoted"] else "bare")
+            if span[1] - span[0] >= 4 and _Assignment(match).holds_secret():
                 yield span
                 done = span[1]
             elif span[1] - span[0] > 2 * _LONGEST_NAME:
                 done = span[1] - _LONGEST_NAME
+            yield from _whole_setting(scan.text, match)
 
 
-def _holds_secret(scan: Scan, given: Match[str]) -> bool:
-    value, how = given["quoted"] or given["bare"], given["how"]
-    if how in (" ", "\t") and not given["quoted"] and value.isalpha() and value[1:].islower():
-        return False  # prose
-    end = given.start("closed") if given["closed"] else given.start("how")
-    before = scan.text[max(0, end - _LONGEST_NAME) : end]
-    name = before[len(before.rstrip(_NAME_CHARACTERS)) :]
-    sensitivity = _sensitivity(name)
-    if sensitivity is None or not _assigns(before.removesuffix(name), name, given) or _is_reference(scan, given):
-        return False
-    # In a variable or a flag, what follows is a literal. Elsewhere a bare word may be code.
-    literal = bool(given["quoted"]) or how == ">" or (how in ("=", ":") and (name.isupper() or name.startswith("-")))
-    if sensitivity == "password":
-        return _is_password(value, literal=literal, spaces=name.lower().endswith("phrase"))
-    if not compiled(r"[A-Za-z0-9_+/=.~:|!@#$%^&*?-]+").fullmatch(value) or value.isdigit():
-        return False
-    if sensitivity == "key" or (name.isupper() and name.endswith("TOKEN")):
-        has_digit = any(map(str.isdigit, value))
-        if literal and has_digit and compiled(r"[A-Za-z0-9]{16}").search(value):
-            return True
-        shortest = 20 if not has_digit else 8 if literal or _is_strewn(value) else 16
-        return len(value) >= shortest and looks_generated(value)
-    return compiled(r"[A-Za-z0-9]{12}").search(value) is not None and len(value) >= 16 and looks_generated(value)
+def _whole_setting(text: str, match: Match[str]) -> Iterator[Span]:
+    if match["bare"] and match["how"] in ("=", ":") and text[match.end() : match.end() + 1].strip():
+        line = text.rfind("\n", max(0, match.start() - 2 * _LONGEST_NAME), match.start()) + 1
+        if (setting := compiled(_SETTING).match(text, line)) and looks_generated(setting[1]):
+            yield setting.span(1)
 
 
-@lru_cache(maxsize=4096)
-def _sensitivity(name: str) -> Sensitivity | None:
-    snake = compiled(r"(?<=[a-z0-9])(?=[A-Z])|-").sub("_", name.lstrip("-")).lower()
-    return next((level for level, ending in _NAME_ENDS.items() if compiled(ending).search(snake)), None)
+class _Assignment:
+    def __init__(self, match: Match[str]) -> None:
+        end = match.start("closed" if match["closed"] else "how")
+        lead = match.string[max(0, end - _LONGEST_NAME) : end]
+        self.match, self.how = match, match["how"]
+        self.before = lead.rstrip(_NAME_CHARACTERS)
+        self.name = lead[len(self.before) :]
+        if self.name.lower() == "key" and self.before.lower().endswith(("api ", "secret ", "?", "&")):
+            self.name = "api_key"  # in prose, or in a URL's query
+        self.quoted = bool(match["quoted"])
+        self.value = match["quoted"] or match["bare"]
+        self.after = match.string[match.end() : match.end() + 3]
 
+    def holds_secret(self) -> bool:
+        test = value_test(self.name)
+        if test is None or not self._assigns() or self._is_reference():
+            return False
+        return test(self.value, self._is_literal()) or (test is is_password and self._is_password_of_words())
 
-def _assigns(before: str, name: str, given: Match[str]) -> bool:
-    """A space, a comma or a bracket gives a value only in some places."""
-    how, value = given["how"], given["quoted"] or given["bare"]
-    if how == ":" and name.isupper() and before.endswith(("$", "${")):
-        return False  # the shell reads the variable here
-    if how == ">":
-        return given.string.startswith("</", given.end())
-    if how == "(":
-        return bool(given["quoted"]) and name.startswith(("set", "with", "Set", "With"))
-    if how == ",":
-        is_call = bool(given["closed"] and given["quoted"]) and before.rstrip("\"'\\ ").endswith("(")
-        return name.startswith("-") or (is_call and _sensitivity(value[-_LONGEST_NAME:]) is None)
-    if how in (" ", "\t"):
-        is_setting = name.startswith("-") or before.endswith(("ENV ", "set ", "setenv ")) or name == "requirepass"
-        return is_setting or (name.isupper() and given["quote"] == "'") or (value.isalnum() and _is_strewn(value))
-    return True
-
-
-def _is_reference(scan: Scan, given: Match[str]) -> bool:
-    """The value stands for a secret, or says where one is."""
-    value = given["quoted"] or given["bare"]
-    if compiled(_PLACEHOLDER).search(value) or compiled(_PATH).search(value) or value.lower() in _WORDS_OF_CODE:
+    def _assigns(self) -> bool:
+        """A space, a comma, a bracket or a new line gives a value only in some places."""
+        how, name, value = self.how, self.name, self.value
+        if self.match["below"] and not (how.strip() in (":", "=") and self._stands_alone()):
+            return False
+        if how == ":" and self.before.endswith(("$", "${")) and name.isupper():
+            return self.before.endswith("{") and value[0] not in "?+" and self.after.startswith("}")  # a default
+        if how == ">":
+            return self.after.startswith("</")
+        if how == "(":
+            is_builder = self.before.endswith(".") and not name.lower().startswith("get")
+            return self.quoted and (is_builder or name.lower().startswith(("set", "with")))
+        if how == ",":
+            return name.startswith("-") or self._is_pair()
+        if how.strip() in ("||", "??"):
+            return self.quoted
+        if how.startswith(" is"):
+            return compiled(r"(?=.*\d)(?=.*[A-Za-z]{2})[^\s_-]{7,}").fullmatch(value) is not None or self._is_random()
+        if how in (" ", "\t"):
+            if not self.quoted and value.isalpha() and value[1:].islower():
+                return False  # prose
+            is_setting = name.startswith("-") or self.before.endswith(("ENV ", "set ", "setenv ", "#define "))
+            is_netrc = compiled(r"\blogin \S+\s+$").search(self.before) is not None
+            is_sql = name.isupper() and self.match["quote"] == "'"
+            is_directive = name in ("requirepass", "bindpw", "rootpw")
+            return is_setting or is_netrc or is_sql or is_directive or (value.isalnum() and is_strewn(value))
         return True
-    if given["quoted"]:
-        return False
-    follower = scan.text[given.end() : given.end() + 1]
-    is_call = follower in ("(", "[", "<", "{") and given["how"] != ">"
-    is_name = compiled(r"[&!]?[A-Za-z_]\w*(?:(?:\??\.|::|->)\w+)*[!.]?").fullmatch(value) is not None
-    return is_name and (is_call or ("." in value.rstrip(".") and not _is_strewn(value)))
 
+    def _is_pair(self) -> bool:
+        """As in `put("db.password", "V")`, or `[PASSWORD, V]` as Daypack writes a list."""
+        if not self.quoted:
+            return self.before.endswith("[") and self.after.startswith("]") and self._is_random()
+        opens_call = compiled(r"""\( ?[\\"']+[\w.]*$""").search(self.before) is not None
+        return opens_call and value_test(self.value[-_LONGEST_NAME:]) is None
 
-def _is_password(value: str, *, literal: bool, spaces: bool) -> bool:
-    if " " in value:
-        return spaces or _is_strewn(value)
-    if not compiled(r"[A-Za-z0-9]").search(value):
-        return False
-    is_word = compiled(r"[^\W\d]+(?:[-_/.][^\W\d]+)*[.:?]?").fullmatch(value) is not None
-    if compiled(r"(?i:pass|pwd|secret)").search(value) and (is_word or (not literal and "_" in value)):
-        return False  # another name for the same thing
-    if literal:
-        return not (is_word and value.isupper())
-    if is_word:
-        return len(value) >= 12 and value.isascii() and value.isalpha() and looks_generated(value)
-    return len(value) >= 6 and value.isascii()
+    def _is_random(self) -> bool:
+        return len(self.value) >= 12 and is_random_token(self.value)
 
+    def _stands_alone(self) -> bool:
+        """Below its name, a value fills the line. A statement, a docstring or a nested key is no value."""
+        if self.quoted:
+            return " " not in self.value and not self.after.startswith(":")
+        return self._ends_line() and not self.value.endswith(":") and "=" not in self.value.rstrip("=")
 
-def _is_strewn(value: str) -> bool:
-    """Digits stand between its letters, as in no word or name."""
-    return len(value) >= 8 and len(compiled(r"[A-Za-z]\d+(?=[A-Za-z])").findall(value)) >= 2
+    def _ends_line(self) -> bool:
+        return self.after[:1] in ("", "\r", "\n") or self.after.startswith(" #")
+
+    def _is_literal(self) -> bool:
+        """Quoted, or in an element, a variable or a flag."""
+        is_flag, is_variable = self.name.startswith("-"), self.name.isupper() and self.how in ("=", ":", ":-")
+        return self.quoted or self.how == ">" or is_variable or (is_flag and self.how != ",")
+
+    def _is_reference(self) -> bool:
+        """The value stands for a secret, or says where one is."""
+        value = self.value
+        if compiled(_PLACEHOLDER).search(value) or compiled(_PATH).search(value):
+            return True
+        if value.lower() in _WORDS_OF_CODE:
+            return True
+        if self.quoted:
+            return False
+        is_call = self.after.startswith(("(", "[", "<", "{")) and self.how != ">"
+        is_name = compiled(r"[&!]?[A-Za-z_]\w*(?:(?:\??\.|::|->)\w+)*[!.]?").fullmatch(value) is not None
+        is_type = value.endswith(("Key", "Token", "Secret"))
+        return is_name and (is_call or is_type or ("." in value.rstrip(".") and not is_strewn(value)))
+
+    def _is_password_of_words(self) -> bool:
+        """Plain words are a password only where neither a message nor a variable is likely."""
+        if " " in self.value and self.name.lower().endswith("phrase"):
+            return True
+        if names_a_password(self.value) or self.match["below"]:
+            return False
+        if " " in self.value:
+            return self.how.strip() == "="
+        # A whole line of YAML, or of an INI file, which is not indented as code is.
+        start = r"(?:^|\n)[ \t]*(?:- )?$" if self.how == ":" else r"(?:^|\n)(?:[a-z.]+\.)?$"
+        is_line = compiled(start).search(self.before) is not None and self._ends_line()
+        return is_line and compiled(r"[a-z]{6,}").fullmatch(self.value) is not None

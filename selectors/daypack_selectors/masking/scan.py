@@ -14,7 +14,11 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 Span = tuple[int, int]
 
 QUOTE = r"""(?:\\{0,3}["'`])"""
-_LONGEST_WORD = 14
+"""Also where it is escaped, as in logged JSON."""
+# These end in a letter or digit, and yet end a word: a logged `\n`, a URL's `%20`, a colour code without its escape.
+_WRITTEN_BREAK = r"(?:\\[nrt]|%..|\[[\d;]*m)$"
+_WORD = r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|^[A-Z]{3,}(?=\d*$)"
+_UNPRONOUNCEABLE = r"(?i:^[^aeiouy]*$|[^aeiouy]{5}|q[^ul]|[jvz][^aeiouyzs]|.{15})"
 
 compiled = cache(re.compile)
 
@@ -48,9 +52,8 @@ class Scan:
             yield from (match.span(match.lastindex or 0) for match in compiled(pattern).finditer(self.text))
 
     def starts_word(self, start: int) -> bool:
-        """A written-out `\\n` before it, as in logged JSON, ends a word too, and so does a URL's `%20`."""
-        before = self.ascii[max(0, start - 3) : start]
-        return not before[-1:].isalnum() or before[-2:] in (b"\\n", b"\\r", b"\\t") or before[-3:-2] == b"%"
+        before = self.ascii[max(0, start - 16) : start]
+        return not before[-1:].isalnum() or compiled(_WRITTEN_BREAK).search(before.decode()) is not None
 
 
 def looks_generated(value: str, *, most_in_words: float = 0.55) -> bool:
@@ -58,6 +61,12 @@ def looks_generated(value: str, *, most_in_words: float = 0.55) -> bool:
     runs = compiled(r"[A-Za-z0-9]+").findall(value)
     if any(len(compiled(r"\d+").findall(run)) >= 3 for run in runs):
         return True
-    pieces = compiled(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])").findall(value)
-    words = (piece for piece in pieces if len(piece) <= _LONGEST_WORD and not set("aeiouy").isdisjoint(piece.lower()))
+    pieces = (piece for run in runs for piece in compiled(_WORD).findall(run))
+    words = (piece for piece in pieces if not compiled(_UNPRONOUNCEABLE).search(piece))
     return sum(map(len, words)) < most_in_words * sum(map(len, runs))
+
+
+def is_random_token(value: str, *, most_in_words: float = 0.55) -> bool:
+    """Generated, and not short parts joined by dashes, as a branch's name or a date is."""
+    is_unbroken = compiled(r"[A-Za-z0-9]{12}").search(value) or len(compiled(r"[a-z\d][A-Z]").findall(value)) >= 2
+    return bool(is_unbroken) and looks_generated(value, most_in_words=most_in_words)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from daypack_selectors.masking.scan import Scan, Span, compiled, looks_generated
+from daypack_selectors.masking.scan import Scan, Span, compiled, is_random_token
 
 _PLAIN = r"[A-Za-z0-9_-]{16,}"
 _ENCODED = r"[A-Za-z0-9_+/-](?:[A-Za-z0-9_+/=-]|\.(?=[A-Za-z0-9_-])){15,}"
@@ -10,9 +10,9 @@ _BODIES = {
     _PLAIN: b"""sk- sk_ rk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-
         AIza GOCSPX- hf_ npm_ gsk_ xai- pplx- r8_ nvapi- lsv2_ tvly- shpat_ shpss_ shpca_ dop_v1_ doo_v1_ dckr_pat_
         lin_api_ sb_secret_ sbp_ tskey- pypi-AgE AGE-SECRET-KEY- glsa_ ntn_ HRKU- PMAK- figd_ nfp_ xkeysib- rubygems_
-        pscale_ sq0atp- sq0csp- vcp_""".split(),
+        pscale_ sq0atp- sq0csp- vcp_ pul- 1//0""".split(),
     _ENCODED: b"""glpat- glrt- gldt- glptt- glc_ eyJrIjoi whsec_ ya29. hvs. hvb. SG. ABSK bedrock-api-key- ATATT ATCTT
-        ATBB sntry ops_ey dp.pt. dp.st. dp.sa. dp.ct. dp.said. dp.scim. dp.audit.""".split(),
+        ATBB sntry ops_ey dp.pt. dp.st. dp.sa. dp.ct. dp.said. dp.scim. dp.audit. fm2_""".split(),
     r"[A-Z0-9]{16}(?![A-Za-z0-9])": [b"AKIA", b"ASIA"],
     r"[A-Za-z0-9]{32,}(?:-\d\b)?": [b"dapi", b"dose", b"secret_"],
 }
@@ -45,6 +45,5 @@ def _starting_with(scan: Scan, prefix: bytes, body: str) -> Iterator[Span]:
             continue
         if found := compiled(body).match(scan.text, start + len(prefix)):
             end = found.end()
-            is_unbroken = compiled(r"[A-Za-z0-9]{12}").search(found[0]) or not compiled("[g-z]").search(found[0])
-            if body not in (_PLAIN, _ENCODED) or (is_unbroken and looks_generated(found[0], most_in_words=0.7)):
+            if body not in (_PLAIN, _ENCODED) or is_random_token(found[0], most_in_words=0.7):
                 yield start, end

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, NoReturn
 
 Dialect = Literal["json", "comments", "comments and trailing commas"]
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _STRING_OR_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _SEPARATORS = re.compile(r"[\s,:]*")
