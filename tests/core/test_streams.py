@@ -29,9 +29,19 @@ def test_a_hook_exits_with_zero_whatever_its_streams(redirection):
     assert (done.returncode, "Traceback" in done.stderr) == (0, False)
 
 
+def test_a_hook_exits_with_zero_over_an_option_that_it_does_not_know():
+    done = run("", "hook", "claude", "--of-a-later-release", stdin=EVENT)
+    assert (done.returncode, "No such option" in done.stderr) == (0, True)
+
+
 def test_a_full_standard_error_does_not_cost_the_envelope():
     done = run("2>/dev/full", "pack", DEMO)
     assert (done.returncode, done.stdout.startswith("[daypack v1")) == (0, True)
+
+
+def test_a_full_standard_error_does_not_cost_a_comparison():
+    done = run("2>/dev/full", "compare", DEMO, "--arms", "recent", "--budgets", "2048", "--workers", "1")
+    assert (done.returncode, "Results" in done.stdout) == (0, True)
 
 
 def test_a_closed_standard_input_is_an_empty_source():

@@ -249,3 +249,17 @@ def test_a_symbolic_link_that_loops_is_refused(cli, home):
     ran = cli("install", "claude")
 
     assert (ran.status, str(path) in ran.err) == (1, True)
+
+
+@pytest.mark.parametrize(("agent", "cause"), [("codex", "with all tools off"), ("claude", "no `claude` on the PATH")])
+def test_the_llm_arm_is_refused_at_once_without_a_route(agent, cause, cli, home, monkeypatch):
+    ran = cli("install", agent, "--arm", "llm")
+    assert (ran.status, cause in ran.err, files(home)) == (1, True, {})
+
+    monkeypatch.setenv("DAYPACK_LLM_URL", "http://127.0.0.1:9/v1")
+    assert cli("install", agent, "--arm", "llm").status == 0
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall", "hook"])
+def test_an_agent_that_takes_no_hook_is_told_so(command, cli):
+    assert "cannot install a hook in it" in cli(command, "cursor").err

@@ -139,3 +139,11 @@ def test_an_envelope_names_only_tools_that_the_agent_has(agent, named, cli):
     got = cli("resume", "--to", agent).out
 
     assert ("search_history" in got, "daypack show" in got) == (named, False)
+
+
+def test_a_dry_run_masks_a_key_that_follows_its_flag(cli, home, project):
+    write_session("claude", home, project, RULE, "Noted.")
+
+    ran = cli("resume", "--to", "pi", "--dry-run", "--", "--api-key", "Zq8rT2mx9d8f7g6h5j4K")
+
+    assert "--api-key [masked]" in ran.out

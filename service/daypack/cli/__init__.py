@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import FunctionType
 
-from daypack.cli.output import discard, refuse, replace_closed_streams, say, write_version
+from daypack.cli.output import discard, guard_streams, refuse, say, write_version
 from daypack.cli.parameters import plain_values
 from daypack_selectors.refusal import Refusal
 
@@ -15,7 +15,7 @@ COMMANDS = sorted(path.stem for path in Path(__file__).with_name("commands").glo
 
 
 def main() -> None:
-    replace_closed_streams()
+    guard_streams()
     if sys.argv[1:] == ["--version"]:
         write_version()
         sys.exit(0)
@@ -31,6 +31,10 @@ def main() -> None:
         app_of(named or COMMANDS)(prog_name="daypack")
     except Refusal as refusal:
         refuse(refusal, as_json="--json" in sys.argv)
+    except SystemExit:
+        if named != ["hook"]:  # Even over a wrong option: an agent takes status 2 as an order to block the prompt.
+            raise
+        sys.exit(0)
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:  # Such as a working directory that was deleted, or help written to a full disk.

@@ -41,7 +41,12 @@ def read_task(task: str | None, task_file: Path | None) -> str:
         raise Refusal("invalid_request", f"The task file {task_file} is not UTF-8 text.") from None
 
 
-AgentArgument = Annotated[str, Argument(metavar="AGENT", help=f"One of: {', '.join(NAMES)}.")]
+def agents_with(module: str) -> str:
+    """For help: the agents whose folder has this module."""
+    return ", ".join(name for name in NAMES if (Path(__file__).parents[1] / "agents" / name / f"{module}.py").exists())
+
+
+AgentArgument = Annotated[str, Argument(metavar="AGENT", help=f"One of: {agents_with('installer')}.")]
 On = Annotated[
     list[str] | None, Option("--on", help="Also restore on this occasion: clear or startup. Can be repeated.")
 ]

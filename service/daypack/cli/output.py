@@ -1,10 +1,11 @@
 """Standard output carries the result and nothing else; everything for people goes to standard error."""
 
+import io
 import os
 import re
 import sys
 from contextlib import suppress
-from typing import NoReturn, TextIO
+from typing import Any, NoReturn, TextIO
 
 import orjson
 
@@ -34,8 +35,21 @@ def discard(stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def replace_closed_streams() -> None:
-    """Python has None for a standard stream that is closed. A closed output must still fail when written."""
+class _Messages(io.FileIO):
+    """Standard error. A message or a progress bar that cannot be written must not cost the result."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+def guard_streams() -> None:
+    if (errors := sys.__stderr__) is not None and sys.stderr is errors:
+        raw = _Messages(errors.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(raw, errors.encoding, "backslashreplace", line_buffering=True)
+    # Python has None for a standard stream that is closed. A closed output must still fail when written.
     for name, mode, access in (("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
@@ -52,10 +66,7 @@ def write_version() -> None:
 
 
 def say(message: str) -> None:
-    try:
-        print(f"daypack: {_CONTROL.sub(' ', message)}", file=sys.stderr, flush=True)
-    except OSError:
-        discard(sys.stderr)
+    print(f"daypack: {_CONTROL.sub(' ', message)}", file=sys.stderr, flush=True)
 
 
 def preview(text: str, width: int, *, mask: bool = True) -> str:

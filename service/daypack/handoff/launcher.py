@@ -148,12 +148,22 @@ def launcher_named(name: str) -> Launcher:
     return launcher
 
 
+def hooked_launcher_named(name: str) -> Launcher:
+    """Refuses an agent that takes no hook."""
+    _module_path(name, "installer", "install a hook in it")
+    return launcher_named(name)
+
+
 def module_of(name: str, module: str, purpose: str) -> ModuleType:
     """A module of the agent's folder. An agent without it is refused."""
+    return import_module(_module_path(name, module, purpose))
+
+
+def _module_path(name: str, module: str, purpose: str) -> str:
     agent = agent_named(name)
     if find_spec(path := f"daypack.agents.{agent.name}.{module}") is None:
         raise Refusal("invalid_request", f"Daypack reads the sessions of {agent.title}, but cannot {purpose}.")
-    return import_module(path)
+    return path
 
 
 def daypack_command(*arguments: str) -> list[str]:

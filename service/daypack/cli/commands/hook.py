@@ -12,7 +12,7 @@ from daypack.cli.output import preview, say, write_json
 from daypack.cli.parameters import Option
 from daypack.cli.summary import summarise
 from daypack.handoff.hook import PATIENCE_SECONDS, HookEvent, restore
-from daypack.handoff.launcher import HookOptions, context_reply, launcher_named
+from daypack.handoff.launcher import HookOptions, context_reply, hooked_launcher_named
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 
 _LONGEST_EVENT = 2**24
@@ -49,7 +49,7 @@ def command(
 
 
 def _reply(name: str, wanted: HookOptions, process: str) -> dict[str, Any]:
-    launcher, event = launcher_named(name), HookEvent.parse(sys.stdin.buffer.read(_LONGEST_EVENT))
+    launcher, event = hooked_launcher_named(name), HookEvent.parse(sys.stdin.buffer.read(_LONGEST_EVENT))
     restored = restore(launcher, event, wanted, process)
     if restored is None:
         return {}

@@ -4,7 +4,7 @@ from daypack.cli import options
 from daypack.cli.options import AgentArgument, On
 from daypack.cli.output import say
 from daypack.handoff.install.installer import install
-from daypack.handoff.launcher import HookOptions, launcher_named
+from daypack.handoff.launcher import HookOptions, hooked_launcher_named
 from daypack_selectors.arms import arm_named
 from daypack_selectors.history import History
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
@@ -20,11 +20,15 @@ def command(
     whole: options.Whole = False,
 ) -> None:
     """Set up an agent to get its history back after a compaction, and give it the MCP server."""
-    launcher, wanted = launcher_named(name), HookOptions.of(on or [], budget, arm, project=project, whole=whole)
+    launcher, wanted = hooked_launcher_named(name), HookOptions.of(on or [], budget, arm, project=project, whole=whole)
     select(History([]), arm="none", budget=budget)  # A budget that the hook would refuse is refused now.
     arm_named(arm)
     if arm == "full":
         raise Refusal("invalid_request", "A hook must keep to its budget, which the arm full does not.")
+    if arm == "llm":
+        from daypack_selectors.arms.remote.chat import open_chat
+
+        open_chat(default_agent=launcher.name)  # Sends nothing. Without a route, every hook would fall back.
     for line in install(launcher, wanted):
         say(line)
     say(f"history is restored on: {', '.join(wanted.on)}; at most {min(budget, launcher.hook_limit):,} bytes")

@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-from daypack.agents import NAMES
 from daypack.cli import options
 from daypack.cli.histories import history_to_pack
 from daypack.cli.output import preview, say, write
@@ -24,7 +23,7 @@ from daypack_selectors.packer import DEFAULT_ARM, select
 
 
 def command(
-    to: Annotated[str, Option("--to", help=f"The agent to start: {', '.join(NAMES)}.")],
+    to: Annotated[str, Option("--to", help=f"The agent to start: {options.agents_with('launcher')}.")],
     words: Annotated[
         list[str] | None,
         Argument(metavar="[SOURCE]... [-- ARGUMENT...]", help="Sources as for pack, then the agent's arguments."),
@@ -91,8 +90,9 @@ def _described(launcher: Launcher, launch: Launch, envelope: str) -> str:
         return preview(text.replace(envelope, "[envelope]") if envelope else text, 2000)
 
     variables = [f"{name}={shlex.quote(shown(value))}" for name, value in launch.environment.items()]
+    line = " ".join([*variables, launcher.name, *(shlex.quote(shown(argument)) for argument in launch.arguments)])
     lines = [
-        " ".join([*variables, launcher.name, *(shlex.quote(shown(argument)) for argument in launch.arguments)]),
+        outgoing(line).text,  # A flag can make the next argument a credential.
         f"# envelope: {len(envelope.encode()):,} bytes, through {launch.route}",
         *([] if launch.stdin is None else [f"# standard input: {shown(launch.stdin)}"]),
         *(f"# file: {path}" for path in launch.files),

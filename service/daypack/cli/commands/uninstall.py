@@ -3,10 +3,10 @@
 from daypack.cli.options import AgentArgument
 from daypack.cli.output import say
 from daypack.handoff.install.installer import uninstall
-from daypack.handoff.launcher import launcher_named
+from daypack.handoff.launcher import hooked_launcher_named
 
 
 def command(name: AgentArgument) -> None:
     """Undo `daypack install`."""
-    for line in list(uninstall(launcher_named(name))) or [f"nothing is installed in {name}"]:
+    for line in list(uninstall(hooked_launcher_named(name))) or [f"nothing is installed in {name}"]:
         say(line)
