@@ -106,6 +106,11 @@ def test_the_real_request_is_shown(last):
     assert (last[1] in packed) == (last[1] == "continue")
 
 
+def test_a_bare_command_is_left_out_unless_the_model_answered_it():
+    packed = envelope([("user", "/review"), ("assistant", "Looks fine."), ("user", "/compact")])
+    assert "/review" in packed and "/compact" not in packed
+
+
 def test_of_a_request_with_a_large_paste_the_typed_sentences_are_shown():
     packed = envelope([*work(40), ("user", f"Why are rows skipped?\n{LOG}Then backfill November."), *looking(10)])
     assert "Why are rows skipped?" in packed and "Then backfill November." in packed

@@ -84,7 +84,13 @@ class Outline:
     def _is_silent(self, position: int) -> bool:
         """It is no part of the conversation: a pin, a command for the program, or Daypack's own prompt."""
         ref, kind, text, tool = self._occurrences[position][:4]
-        if kind != "user" or not (ref in self._history.pinned or tool == "command" or text.strip() == CARRY_ON):
+        # Some agents record a command such as /compact as plain text. The model does not answer it.
+        is_command = tool == "command" or (
+            text.startswith("/")
+            and text[1:].strip().isalpha()
+            and all(item.kind in ("user", "summary") for item in self._occurrences[position + 1 : position + 2])
+        )
+        if kind != "user" or not (ref in self._history.pinned or is_command or text.strip() == CARRY_ON):
             return False
         self.excluded[position] = "arm"
         return True
