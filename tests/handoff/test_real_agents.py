@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.peer
 AWKWARD = 'Keep <b>tags</b> & "quotes", \\n, $HOME, $(touch pwned), `id`, 合計 🧾\r\n\tand see @secret.txt now.'
 SECRET = "the content of a file that nobody asked for"
 TASK = 'Now add a "rounding" test.'
+AN_HOUR_AGO = time.time() - 3600  # Claude Code deletes sessions that are a month old.
 OPTIONAL = ("opencode", "gemini", "qwen", "opencode2")
 WITH_HOOKS = (*AGENTS, "opencode2")
 with_hooks = pytest.mark.parametrize("peer", WITH_HOOKS, indirect=True)
@@ -91,7 +93,7 @@ def shown(machine, session_id):
 
 @pytest.mark.parametrize("peer", EXECUTABLES, indirect=True)
 def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine, model):
-    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", AWKWARD, when=1e9)
+    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", AWKWARD, when=AN_HOUR_AGO)
 
     machine.daypack("resume", "--to", agent, "--task", TASK)
 
@@ -116,7 +118,7 @@ def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine,
     indirect=["peer"],
 )
 def test_resume_supplies_the_tools_for_that_run(agent, installed, machine, model):
-    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
     if installed:
         machine.daypack("install", agent)
     if not launcher_named(agent).supplies_tools([]):
@@ -132,7 +134,7 @@ def test_resume_supplies_the_tools_for_that_run(agent, installed, machine, model
 
 @pytest.mark.parametrize(("arm", "arguments"), [("full", []), ("auto", ["--bare"])])
 def test_claude_code_gets_an_envelope_that_no_hook_can_carry(arm, arguments, machine, model):
-    write_session("pi", machine.home, machine.project, RULE, "word " * 3000, AWKWARD, when=1e9)
+    write_session("pi", machine.home, machine.project, RULE, "word " * 3000, AWKWARD, when=AN_HOUR_AGO)
 
     machine.daypack("resume", "--to", "claude", "--arm", arm, "--", *arguments)
 
@@ -143,7 +145,7 @@ def test_claude_code_gets_an_envelope_that_no_hook_can_carry(arm, arguments, mac
 
 
 def test_the_first_rule_outlives_five_handoffs_and_its_file(machine, model):
-    _, first = write_session("codex", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    _, first = write_session("codex", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
     optional = [name if EXECUTABLES[name].exists() else "pi" for name in ("opencode", "gemini")]
 
     for step, agent in enumerate(["claude", "pi", "codex", *optional]):
@@ -159,7 +161,7 @@ def test_the_first_rule_outlives_five_handoffs_and_its_file(machine, model):
 
 @with_hooks
 def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(peer, agent, machine, model):
-    write_session("claude", machine.home, machine.project, RULE, "See @secret.txt for more.", when=1e9)
+    write_session("claude", machine.home, machine.project, RULE, "See @secret.txt for more.", when=AN_HOUR_AGO)
     machine.daypack("install", agent, "--on", "startup")
     prefix = TOOL_PREFIXES.get(agent, "mcp__daypack__")
     model.calls += [(f"{prefix}search_history", {"query": "cents"}), (f"{prefix}checkpoint", {"note": "Tests pass."})]
@@ -177,7 +179,7 @@ def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(peer, agent,
 
 @with_hooks
 def test_resume_and_a_start_up_hook_deliver_one_envelope(agent, machine, model):
-    write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    write_session("claude", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
     machine.daypack("install", agent, "--on", "startup")
 
     machine.daypack("resume", "--to", agent, "--", *HEADLESS[agent][1:])
@@ -242,7 +244,7 @@ def test_pi_gets_its_history_back_after_an_automatic_compaction(machine, model):
 @pytest.mark.parametrize("peer", ["copilot", "qwen", "opencode2"], indirect=True)
 def test_a_large_envelope_arrives_whole_and_is_still_there_when_the_session_is_continued(peer, agent, machine, model):
     said = [RULE, "word " * 30_000, AWKWARD]
-    write_session("pi", machine.home, machine.project, *said, when=1e9)
+    write_session("pi", machine.home, machine.project, *said, when=AN_HOUR_AGO)
     machine.daypack("resume", "--to", agent, "--arm", "full")
 
     machine.run(*HEADLESS[peer], "--continue", stdin=TASK)
@@ -253,7 +255,7 @@ def test_a_large_envelope_arrives_whole_and_is_still_there_when_the_session_is_c
 
 @pytest.mark.parametrize("peer", ["copilot", "qwen", "opencode", "opencode2"], indirect=True)
 def test_a_scripts_one_shot_run_is_not_the_latest_session(peer, agent, machine):
-    write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    write_session("claude", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
 
     machine.run(*HEADLESS[peer], stdin="Write a commit message.")
 
@@ -263,7 +265,7 @@ def test_a_scripts_one_shot_run_is_not_the_latest_session(peer, agent, machine):
 
 def test_an_upgrade_to_opencode_2_keeps_sessions_and_lineage_and_what_was_installed(machine, model):
     require("opencode", "opencode2")
-    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=1e9)
+    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
     machine.daypack("install", "opencode")
     machine.daypack("resume", "--to", "opencode", "--task", TASK)
     machine.upgrade_opencode()

@@ -144,6 +144,85 @@ def test_the_kept_part_of_a_turn_opens_with_reasoning_where_it_can():
     assert daypack.compact(messages, budget=12_000).messages[1] is messages[-10]
 
 
+def thinking_once(steps):
+    """As Anthropic's models answer without interleaved thinking."""
+    request, first, *later = list(additions(Anthropic, 1, steps=steps))[:-1]
+    for reply, _ in later:
+        del reply["content"][0]
+    return [request, first, *later]
+
+
+def test_a_turn_that_reasoned_only_in_its_first_step_keeps_that_step_until_it_ends():
+    added = thinking_once(120)
+    everything, messages = [], []
+    for step in added:
+        everything += step
+        result = daypack.compact(messages + step, budget=8000)
+        messages = result.messages
+        assert result.size == size(messages) <= 8000
+        assert messages[1:3] == everything[1:3]
+        assert messages[-1] is step[-1]
+        Anthropic.check(messages)
+    assert RULE in messages[0]["content"]
+    assert "; 2 to 3 follow whole." in messages[0]["content"]
+    assert_same_refs(messages, everything)
+    ending = [assistant("Done."), user("Now the fares.")]
+    messages = daypack.compact(messages + ending, budget=3000).messages
+    assert everything[1] not in messages
+    assert_same_refs(messages, everything + ending)
+
+
+def test_a_first_step_that_cannot_fit_is_folded_like_any_other():
+    messages = [message for step in thinking_once(30) for message in step]
+    messages[2]["content"][0]["content"] = "line\n" * 2000
+    kept = daypack.compact(messages, budget=6000).messages[1:]
+    assert kept == messages[-len(kept) :]
+
+
+def assert_same_refs(compacted, everything):
+    history, whole = daypack.load(compacted), daypack.load(everything)
+    read = [item[:3] for item in history.occurrences if item.ref not in history.partial]
+    assert read == [item[:3] for item in whole.occurrences if item[:3] in read]
+    assert read[-1] == whole.occurrences[-1][:3]
+
+
+@each_provider
+def test_a_compacted_list_is_read_as_one_conversation(provider, tmp_path):
+    everything = conversation(provider, 30)
+    messages = daypack.compact(everything, budget=6000).messages
+    assert_same_refs(messages, everything)
+    result = daypack.pack(messages)
+    assert RULE in result.envelope
+    assert [(source.format, source.warnings) for source in result.receipt.sources] == [("messages", ())]
+    (path := tmp_path / "messages.json").write_text(json.dumps(messages))
+    assert daypack.pack(daypack.load(path)) == result
+
+
+@each_provider
+def test_parallel_calls_that_an_envelope_quotes_keep_their_own_results(provider):
+    step = provider.step({"first": "It printed one.", "second": "It printed two."})
+    everything = [user(RULE), *step, assistant("word " * 5000), user("Go on.")]
+
+    def pairs(messages):
+        occurrences = daypack.load(messages).occurrences
+        calls = {item.call_id: item.ref for item in occurrences if item.kind == "tool_call"}
+        return [(calls[item.call_id], item.ref) for item in occurrences if item.kind == "tool_result"]
+
+    assert pairs(daypack.compact(everything, budget=4000).messages) == pairs(everything)
+
+
+def test_envelopes_that_were_handed_over_before_and_after_a_compaction_keep_apart():
+    rules = ["Never force-push to main.", "Always use tabs."]
+    messages = []
+    for rule in rules:
+        handed = user(daypack.pack([user(rule), assistant("Noted.")]).envelope + "Go on.")
+        uncompacted = [*messages, handed, *conversation(Chat, 9)[2:]]
+        messages = daypack.compact(uncompacted, budget=6000).messages
+    for history in map(daypack.load, (uncompacted, messages)):
+        assert len({item.ref for item in history.occurrences}) == len(history.occurrences)
+        assert set(rules) <= {item.text for item in history.occurrences}
+
+
 def test_a_call_stays_with_a_result_that_comes_after_the_user_spoke():
     call, result = Chat.step({"slow": "done"})
     messages = [*conversation(Chat, 10), call, user("Hurry. " * 100), assistant("Waiting. " * 100), result]
@@ -163,7 +242,7 @@ def test_later_system_messages_and_an_encrypted_compaction_are_kept_once():
     messages = conversation(Responses, 20)
     messages[2:2] = [reminder, opaque, reminder]
     result = daypack.compact(messages, budget=6000)
-    assert result.messages[:4] == [messages[0], reminder, opaque, user(result.envelope)]
+    assert result.messages[:4] == [messages[0], opaque, reminder, user(result.envelope)]
 
 
 @each_provider

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 import pytest
@@ -38,7 +39,7 @@ def check_requests(requests, saved):
         assert size(messages) <= 16_000
         assert RULE in text
         assert text.count("[daypack v1 ") <= 1
-        tools = [item for item in daypack.load(messages).occurrences if item.call_id]
+        tools = [item for item in daypack.load(messages).occurrences if item.call_id and item.call_id[:7] != "quoted-"]
         calls, results = (
             [item.call_id for item in tools if item.kind == kind] for kind in ("tool_call", "tool_result")
         )
@@ -113,6 +114,28 @@ def test_pydantic_ais_files_stay_out_of_the_text():
     history = daypack.load([ModelRequest([UserPromptPart(["Look.", image]), ToolReturnPart("shoot", image, "c")])])
     assert turns(history) == [("user", "Look."), ("tool_result", "")]
     assert history.readings[0].skipped == {"attachment": 2}
+
+
+@pytest.mark.peer
+def test_pydantic_ais_standing_instructions_are_kept_and_those_that_lapsed_are_not():
+    from pydantic_ai import messages as parts
+
+    @dataclass(kw_only=True)
+    class PolicyPart(parts.InstructionCapabilityPart, namespace="ferry"):
+        pass
+
+    policy = PolicyPart(content="Answer in French.", source=parts.OperatorSource())
+    messages = []
+    for turn in range(60):
+        fare = parts.SystemPromptPart(f"The fare is {turn}.", context_id="system_prompt:fare")
+        left = parts.SystemPromptPart(f"{60 - turn} requests left.", scope="request")
+        prompt = parts.UserPromptPart(f"Fix ticket {turn}.")
+        messages += [parts.ModelRequest([*[policy][: turn == 1], fare, left, prompt])]
+        messages = [*daypack.compact(messages, budget=6000).messages, parts.ModelResponse([parts.TextPart("Done.")])]
+    kept_policy, kept_fare, envelope = messages[0].parts
+    assert kept_policy is policy
+    assert kept_fare.content.startswith("The fare is 5")
+    assert envelope.content.startswith("[daypack v1")
 
 
 def as_sdk_objects(provider, message):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from daypack.compaction.conversation import Message, cuts, messages_of
+from daypack.compaction.conversation import Message, cuts, messages_of, opener_for
 from daypack.compaction.packing import packed, request_bytes
 from daypack.compaction.reading import history_and_notice
 from daypack.compaction.shares import LEAST_ENVELOPE, Shares
@@ -74,15 +74,29 @@ def _compacted(
     if not fitting:
         raise _cannot_fit(messages, allowed, fixed, budget)
     shares = Shares.of(budget - fixed, None if target is None else target - fixed)
-    cut = shares.cut(messages, fitting)
-    history, notice = history_and_notice(messages, cut)
-    envelope, receipt = packed(history, task, notice, shares.for_envelope(sizes[cut], request_bytes(history)), mask)
+    cut, opener, kept = _kept(messages, allowed, fitting, shares)
+    history, notice = history_and_notice(messages, cut, opener)
+    envelope, receipt = packed(history, task, notice, shares.for_envelope(kept, request_bytes(history)), mask)
     return Compaction(
-        [*opening(given, messages[:cut], envelope), *given[cut:]],
+        [*opening(given, messages[:cut], envelope), *(given[index] for index in opener), *given[cut:]],
         receipt.model_copy(update={"budget_bytes": budget}),
         envelope,
-        opening_bytes(cut, envelope) + sizes[cut],
+        opening_bytes(cut, envelope) + kept,
     )
+
+
+def _kept(
+    messages: Sequence[Message], allowed: Sequence[int], sizes: Mapping[int, int], shares: Shares
+) -> tuple[int, range, int]:
+    """Where the newest messages start, the step that stays in front of them, and the size of both."""
+    cut = shares.cut(messages, sizes)
+    if opener := opener_for(messages, allowed, cut):
+        extra = sum(json_bytes(messages[index].record) + 1 for index in opener)
+        beside = {at: size + extra for at, size in sizes.items() if at >= cut and size + extra <= shares.most_kept}
+        if beside:
+            cut = shares.cut(messages, beside)
+            return cut, opener, beside[cut]
+    return cut, range(0), sizes[cut]
 
 
 def _cannot_fit(messages: Sequence[Message], allowed: Sequence[int], fixed: int, budget: int) -> Refusal:

@@ -1,10 +1,12 @@
 """A list of messages as compaction sees it: who speaks in each, and where the list may be cut."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from daypack.sources.formats.blocks import blocks_of
 from daypack.sources.formats.frameworks import Framework, framework_of
+from daypack.sources.formats.messages import is_standing
 from daypack.sources.formats.reader import MALFORMED
 from daypack.sources.formats.records import Record
 from daypack_selectors.refusal import Refusal
@@ -23,8 +25,6 @@ _SPEAKERS: dict[str, Speaker] = {
 }
 _PRECEDENCE = ("system", "assistant", "user", "tool")
 """A message that holds the words of several speakers counts as that of the one who stands last here."""
-# Items of OpenAI's Responses that hold for all that follows, and that no quotation could stand in for.
-_STANDING_ITEMS = ("compaction", "configuration_update")
 _REASONING = ("thinking", "redacted_thinking", "reasoning")
 
 
@@ -40,6 +40,8 @@ class Message(NamedTuple):
     answers: set[str | None]
     """The ids of the calls whose results it holds."""
     reasons: bool
+    signed: bool
+    """It holds reasoning with a signature, as Anthropic's models write it."""
 
 
 def messages_of(records: Sequence[Record]) -> list[Message]:
@@ -75,6 +77,21 @@ def cuts(messages: Sequence[Message]) -> list[int]:
     return [cut for cut in reversed(allowed) if cut > first]
 
 
+def opener_for(messages: Sequence[Message], allowed: Sequence[int], cut: int) -> range:
+    """The step that must stay in front of the cut, if the cut would part a turn in progress from its signed reasoning.
+
+    Anthropic wants such a turn to open with reasoning, and some of its models reason only in a turn's first step.
+    """
+    if not (messages[-1].speaker == "tool" or messages[-1].calls):
+        return range(0)
+    for end, start in pairwise([len(messages), *allowed]):
+        if messages[start].speaker == "user" or (start == cut and messages[start].signed):
+            break
+        if start < cut and messages[start].signed:
+            return range(start, end)
+    return range(0)
+
+
 def first_spoken(messages: Sequence[Message]) -> int:
     """The index of the first message that is not a system message."""
     return next((index for index, message in enumerate(messages) if message.speaker != "system"), len(messages))
@@ -86,30 +103,33 @@ def _message(record: Record) -> Message:
     calls: list[str | None] = []
     answers: list[str | None] = []
     speaker: Speaker = "system"
-    reasons = False
+    reasons = signed = False
     for message in chat:
         own = _speaker(message)
-        calls += [call.get("id") for call in message.get("tool_calls") or ()]
+        for call in message.get("tool_calls") or ():
+            calls.append(call.get("id"))
         answers.append(message.get("tool_call_id"))
         reasons |= bool(message.get("reasoning_content"))
         for part in _parts(message):
             kind = part.get("type") or ""
-            reasons |= kind in _REASONING
+            if kind in _REASONING:
+                reasons = True
+                signed |= kind == "redacted_thinking" or bool((part.get("extras") or part).get("signature"))
             answers.append(part.get("approval_request_id"))
             if kind.endswith(("tool_result", "_output")):
                 answers.append(part.get("tool_use_id") or part.get("call_id"))
                 own = "assistant" if own == "assistant" else "tool"
             elif kind.endswith(("tool_use", "_call", "approval_request", "program")):
                 calls.append(part.get("call_id") or part.get("id"))
-        speaker = max(speaker, own, key=_PRECEDENCE.index)
+        speaker = own if speaker == "system" else max(speaker, own, key=_PRECEDENCE.index)
     made = {*calls}
-    return Message(record, framework, chat, speaker, made, {*answers} - made - {None}, reasons)
+    return Message(record, framework, chat, speaker, made, {*answers} - made - {None}, reasons, signed)
 
 
 def _speaker(message: Record) -> Speaker:
     if role := message.get("role"):
         return _SPEAKERS[role]
-    if message["type"] in _STANDING_ITEMS:
+    if is_standing(message):
         return "system"
     return "tool" if message["type"].endswith(("_output", "approval_response")) else "assistant"
 
@@ -119,4 +139,4 @@ def _parts(message: Record) -> list[Record]:
     if not message.get("role"):
         return [message]
     content = message.get("content")
-    return [] if isinstance(content, str) or _SPEAKERS[message["role"]] == "tool" else blocks_of(content)
+    return [] if not content or isinstance(content, str) or _SPEAKERS[message["role"]] == "tool" else blocks_of(content)

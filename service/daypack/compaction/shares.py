@@ -28,12 +28,18 @@ class Shares(NamedTuple):
         envelope = min(int(target * _ENVELOPE_SHARE), max(_AMPLE_ENVELOPE, target // 4))
         return cls(budget, target, max(envelope, LEAST_ENVELOPE))
 
+    @property
+    def most_kept(self) -> int:
+        """What messages may take if the provider wants them kept."""
+        return self.budget - max(self.envelope // 2, LEAST_ENVELOPE)
+
     def cut(self, messages: Sequence[Message], sizes: Mapping[int, int]) -> int:
         """Where the kept messages start. `sizes` holds the cuts that fit, newest first, with what each would keep."""
         usual, stretched = self.target - self.envelope, self.target - self.envelope * 3 // 4
         # The envelope is a user's message, so the model's should come next. Some providers insist on that.
-        most = self.budget - self.envelope // 2
-        replies = [cut for cut, size in sizes.items() if messages[cut].speaker == "assistant" and size <= most]
+        replies = [
+            cut for cut, size in sizes.items() if messages[cut].speaker == "assistant" and size <= self.most_kept
+        ]
         if not replies:
             return next(iter(sizes))
         chosen = min((cut for cut in replies if sizes[cut] <= usual), default=replies[0])

@@ -4,26 +4,50 @@ from itertools import groupby
 
 from daypack.sources.formats.binary import without_binary
 from daypack.sources.formats.blocks import blocks_of, is_error, output_of, read_reply, text_of
+from daypack.sources.formats.compacted import Folded, unfold
 from daypack.sources.formats.frameworks import framework_of
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Header, Record, parse_or_keep
 from daypack.sources.formats.responses import is_item, read_item
 from daypack.sources.formats.tags import Tags, without_reminders
 from daypack_selectors.envelope_parser import cut_out
+from daypack_selectors.history import History
 
 _INJECTED = Tags("system-reminder", "environment_context", "user_instructions")
+# Items of OpenAI's Responses that hold for all that follows, and that no quotation could stand in for.
+_STANDING_ITEMS = ("compaction", "configuration_update")
+
+
+def is_standing(message: Record) -> bool:
+    """It is a system message, or is kept as one."""
+    role = message.get("role")
+    return role in ("system", "developer") if role else message.get("type") in _STANDING_ITEMS
 
 
 class MessageList(Reader):
     name = "messages"
+    _folded: Folded | None = None
+    _distance = 0
+    """How many messages were read since the system messages that open the list."""
 
     def take(self, record: Record) -> None:
         if isinstance(record, Header):
             self.out.context(text_of(record.get("system"), self.out), "system_prompt")
             return
         framework = framework_of(record)
-        for message in framework.as_chat(record) if framework else [record]:
+        chat = framework.as_chat(record) if framework else [record]
+        if self._distance:
+            self._distance += 1
+        elif not all(map(is_standing, chat)):
+            self._distance = 1
+            self._folded, chat = unfold(chat)
+        if self._folded:
+            self.out.begin(self._folded.number(self._distance - 1))
+        for message in chat:
             self.take_chat(message)
+
+    def history(self) -> History:
+        return self._folded.before(super().history()) if self._folded else super().history()
 
     def take_chat(self, message: Record) -> None:
         """Read a message that needs no translation."""
@@ -55,8 +79,8 @@ class MessageList(Reader):
         if isinstance(reasoning := message.get("reasoning_content") or message.get("reasoning"), str):
             self.out.add("reasoning", reasoning)
         spoken = (message.get("audio") or {}).get("transcript")
-        content = without_binary(message.get("content") or message.get("refusal") or spoken)
-        for block in _with_citations_joined(blocks_of(content)):
+        content = message.get("content") or message.get("refusal") or spoken
+        for block in _with_citations_joined(blocks_of(without_binary(content))) if content else ():
             if is_item(block):  # LangChain keeps Responses' items among the blocks.
                 read_item(block, self.out)
             else:

@@ -11,8 +11,8 @@ def text(words: str) -> Record:
     return {"type": "text", "text": words}
 
 
-def thinking(words: str | None) -> Record:
-    return {"type": "thinking", "thinking": words}
+def thinking(words: str | None, signature: str | None = None) -> Record:
+    return {"type": "thinking", "thinking": words, "signature": signature}
 
 
 def call(tool: str, arguments: Any, call_id: str | None) -> Record:

@@ -59,5 +59,5 @@ def _block(block: Record) -> Record:
         case {"type": "server_tool_result"}:
             return chat.result(block.get("output"), block.get("tool_call_id"), failed=block.get("status") == "error")
         case {"type": "reasoning_content", "reasoning_content": dict(reasoning)}:
-            return chat.thinking(reasoning.get("text"))
+            return chat.thinking(reasoning.get("text"), reasoning.get("signature"))
     return block

@@ -5,8 +5,6 @@ from typing import Any
 from daypack.sources.formats.frameworks import chat
 from daypack.sources.formats.records import Record
 
-SYSTEM_PROMPT = "system-prompt"
-
 _FILES = frozenset({"binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file"})
 _BOOKKEEPING = ("-delta", "-baseline")
 
@@ -21,6 +19,14 @@ def as_chat(record: Record) -> list[Record]:
     return [_request_part(part) for part in record["parts"] if not part["part_kind"].endswith(_BOOKKEEPING)]
 
 
+def is_instruction(part: Record) -> bool:
+    """It reaches the model as a system message."""
+    match part:
+        case {"part_kind": "capability", "rendering": {"voice": "instruction"}, "source": dict(source)}:
+            return "operator" in (source.get("source_kind"), source.get("authority"))
+    return bool(part["part_kind"] == "system-prompt")
+
+
 def _request_part(part: Record) -> Record:
     kind, content = part["part_kind"], part.get("content")
     if kind == "user-prompt":
@@ -28,7 +34,7 @@ def _request_part(part: Record) -> Record:
         return {"role": "user", "content": [block for item in items for block in _user_content(item)]}
     if kind == "speech":
         return {"role": "user", "content": part.get("transcript")}
-    if kind == SYSTEM_PROMPT:
+    if is_instruction(part):
         return {"role": "system", "content": content}
     if kind == "compaction":
         return {"role": "assistant", "content": [{"type": "compaction", "content": content}]}
@@ -45,7 +51,7 @@ def _response_part(part: Record) -> Record:
         case "speech":
             return chat.text(part.get("transcript") or "")
         case "thinking":
-            return chat.thinking(part["content"])
+            return chat.thinking(part["content"], part.get("signature"))
         case "tool-call" | "builtin-tool-call":
             return chat.call(part["tool_name"], part.get("args"), part.get("tool_call_id"))
         case "builtin-tool-return":
