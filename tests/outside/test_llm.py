@@ -60,9 +60,11 @@ def entries_of(server):
 
 
 def test_the_choice_is_delivered_with_the_last_request_and_spare_room_is_filled(server):
-    assert NEEDLE not in pack(HIDING, budget=BUDGET).envelope
+    plain = pack(HIDING, budget=BUDGET).envelope
+    missed = next(item for item in HIDING.occurrences if item.text not in plain)
+    server.mock(return_value=choosing(missed.ref))
     result = pack(HIDING, arm="llm", budget=BUDGET)
-    assert NEEDLE in result.envelope and RULE in result.envelope
+    assert missed.text in result.envelope and RULE in result.envelope
     assert BUDGET - 200 < len(result.envelope.encode()) <= BUDGET
     assert ledger_bytes(result.receipt) == wire_bytes(server.calls) and server.call_count == 1
     assert server.calls.last.request.headers["authorization"] == f"Bearer {KEY}"
@@ -148,7 +150,8 @@ def test_credentials_reasoning_and_held_text_are_never_sent(server):
 def test_an_untidy_answer_is_read(server, content, unknown):
     server.mock(return_value=completion(json.loads(json.dumps(content).replace("REF", NEEDLE_REF))))
     result = pack(HIDING, arm="llm", budget=BUDGET)
-    assert NEEDLE in result.envelope and result.receipt.ledger[0].unknown_refs == unknown
+    chosen = [candidate.position for candidate in result.ranking.candidates if candidate.why == "chosen by the model"]
+    assert chosen == [1] and result.receipt.ledger[0].unknown_refs == unknown
 
 
 @pytest.mark.parametrize(
