@@ -29,15 +29,17 @@ def select(
     tools: Tools = "both",
     notice: str | None = None,
     configured: Arm | None = None,
+    configured_fallback: Arm | None = None,
 ) -> Selection:
     """As `pack`, but the receipt is built only on request.
 
     `tools` are the ways to read more that the notice may name, and `notice` replaces it altogether.
-    `configured` is the named arm, set up by the caller.
+    `configured` and `configured_fallback` are the named arms, set up by the caller.
     """
     task, attempt = task or "", Attempt(history, arm, budget, Ledger(history.prefetch))
     try:
-        first, second = configured or arm_named(arm), arm_named(fallback) if fallback else None
+        first = configured or arm_named(arm)
+        second = (configured_fallback or arm_named(fallback)) if fallback else None
         _check_limits(task, budget, max_items)
         room = Room(history, budget, max_items=max_items, mask=mask, whole=whole, tools=tools, notice=notice)
         if budget <= (frame := room.layout.frame_bytes()) and arm != "full":

@@ -211,6 +211,17 @@ def test_the_llm_arm_falls_back_to_auto(hook, home, project):
     assert "fell back from llm (agent_not_found)" in reply["systemMessage"]
 
 
+def test_a_project_envelope_stays_one_when_the_llm_arm_falls_back(hook, home, project):
+    write_session("claude", home, project, RULE, "Noted.", when=1)
+    write_session("claude", home, project, "Rename the cart.", "Renamed.", when=2)
+    hook("claude", "--project", source="startup")
+
+    reply = hook("claude", "--project", "--arm", "llm", source="startup")
+
+    assert "fell back from llm" in reply["systemMessage"]
+    assert context(reply) == context(hook("claude", "--project", source="startup"))
+
+
 def test_an_agent_that_was_asked_to_choose_gets_nothing(hook, home, project, monkeypatch):
     write_session("claude", home, project, RULE, "Noted.")
     monkeypatch.setenv("DAYPACK_SELECTING", "1")

@@ -93,7 +93,8 @@ def _is_key(value: str, literal: bool) -> bool:
 
 
 def _is_token(value: str, _literal: bool) -> bool:
-    return len(value) >= 16 and _could_be_token(value) and is_random_token(value)
+    is_time = compiled(r"\d{4}-\d\d-\d\d[T_]").match(value) is not None
+    return len(value) >= 16 and not is_time and _could_be_token(value) and is_random_token(value)
 
 
 def _is_lone_cookie(value: str, literal: bool) -> bool:

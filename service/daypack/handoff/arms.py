@@ -7,7 +7,7 @@ from daypack_selectors.ranking import Arm
 
 
 def arm_for(
-    name: str,
+    name: str | None,
     agent: str | None,
     default: Arm | None = None,
     *,

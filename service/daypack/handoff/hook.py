@@ -99,9 +99,8 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
         history = replace(history, held=history.held | kept.difference(history.pinned))
     seconds = max(PATIENCE_SECONDS - _FALLBACK_SECONDS - (time.monotonic() - started), 0.1)
     arm = arm_for(options.arm, launcher.name, ranker, seconds=seconds)
-    result = pack(
-        history, arm=options.arm, fallback=None if options.arm == DEFAULT_ARM else DEFAULT_ARM, configured=arm
-    )
+    fallback = None if options.arm == DEFAULT_ARM else DEFAULT_ARM
+    result = pack(history, arm=options.arm, fallback=fallback, configured=arm, configured_fallback=ranker)
     has_news = result.envelope or result.pins_left_out or any(report.warnings for report in history.readings)
     return Restored(launcher.hook_text(result.envelope, occasion), result) if has_news else None
 

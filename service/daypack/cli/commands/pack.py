@@ -45,6 +45,7 @@ def command(
         fallback=fallback,
         whole=whole,
         configured=arm_for(arm, None, ranker, progress=say),
+        configured_fallback=arm_for(fallback, None, ranker, progress=say),
     )
     if as_json:
         write_json(result.as_json())

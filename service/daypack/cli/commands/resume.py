@@ -63,6 +63,7 @@ def command(
         whole=whole,
         tools=tools_named(mcp=bool(server) or launcher.has_tools()),
         configured=arm_for(arm, launcher.name, ranker, progress=say),
+        configured_fallback=arm_for(fallback, launcher.name, ranker, progress=say),
     )
     say(summarise(result))
     if headless is None:
