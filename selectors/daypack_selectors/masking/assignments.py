@@ -54,6 +54,8 @@ def find(scan: Scan) -> Iterator[Span]:
         for start in scan.places.get(keyword, ()):
             if start < done or not (match := compiled(_ASSIGNMENT).match(scan.text, start)):
                 continue
+            if match["how"] in (" ", "\t") and (word := match["bare"]) and word.isalpha() and word[1:].islower():
+                continue  # prose
             span = match.span("quoted" if match["quoted"] else "bare")
             if span[1] - span[0] >= 4 and _Assignment(match).holds_secret():
                 yield span
@@ -108,8 +110,6 @@ class _Assignment:
         if how.startswith(" is"):
             return compiled(r"(?=.*\d)(?=.*[A-Za-z]{2})[^\s_-]{7,}").fullmatch(value) is not None or self._is_random()
         if how in (" ", "\t"):
-            if not self.quoted and value.isalpha() and value[1:].islower():
-                return False  # prose
             is_setting = name.startswith("-") or self.before.endswith(("ENV ", "set ", "setenv ", "#define "))
             is_netrc = compiled(r"\blogin \S+\s+$").search(self.before) is not None
             is_sql = name.isupper() and self.match["quote"] == "'"

@@ -10,6 +10,7 @@ _SPACE = rf"{QUOTE}?,? {{1,4}}{QUOTE}?"
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
 # The password: one argument of the command.
 _WORD = rf"{_NO_PLACEHOLDER}((?:[^\s\"'`\\,\]]|,(?! ))+)"
+_USER_THEN = rf"{QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?{QUOTE}"
 # Each is a literal to look for, and a pattern whose last group is the secret.
 _SHAPES = (
     # A password may hold a bare `/`, `?` or `#`, but `host:8080/a@b` is a port and a path.
@@ -35,7 +36,8 @@ _SHAPES = (
     (b"sqlcmd", rf"sqlcmd,? {_SAME_COMMAND}(?<![\w-])-P{_SPACE}{_WORD}"),
     (b"--password-stdin", rf"echo (?:-n )?{QUOTE}?{_WORD}{QUOTE}? ?\|{_SAME_COMMAND}--password-stdin"),
     (b"convertto-securestring", rf"ConvertTo-SecureString (?:-String )?{QUOTE}{_WORD}"),
-    (b"auth", rf"(?:\bauth ?= ?|Basic(?:Auth)?)\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?{QUOTE}{_WORD}"),
+    (b"auth=(", rf"auth=\({_USER_THEN}{_WORD}"),
+    (b"basicauth(", rf"BasicAuth\({_USER_THEN}{_WORD}"),
     (b"sshpass", rf"sshpass,? -p(?:{_SPACE})?{_WORD}"),
     (b" login", rf"(?:docker|podman|az|registry),? login,? {_SAME_COMMAND}(?<![\w-])-p{_SPACE}{_WORD}"),
     (b"redis-cli", rf"redis-cli,? {_SAME_COMMAND}(?<![\w-])-a{_SPACE}{_WORD}"),
