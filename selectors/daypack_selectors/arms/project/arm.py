@@ -13,7 +13,7 @@ from daypack_selectors.ledger import Ledger
 from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Citation, Room
 
-RULES_SHARE = 0.65
+RULES_SHARE = 0.7
 """Of the room, at most."""
 MOST_RULES = 150
 _FOR_DATES = 150

@@ -11,7 +11,7 @@ from daypack_selectors.ranking import Candidate
 from daypack_selectors.room import Citation, Room
 from daypack_selectors.search.terms import terms
 
-LAST, SESSIONS, MATCHES = 3, 3, 5
+LAST, SESSIONS, MATCHES = 3, 3, 3
 """In play: the last few messages, the last one of each of the latest sessions, and the best matches for the task."""
 _READ = 1000
 """Characters of a message that are compared with the task."""
