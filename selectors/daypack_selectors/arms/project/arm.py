@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from daypack_selectors.arms.auto import Auto
 from daypack_selectors.arms.project.findings import Finding, Findings
@@ -10,7 +10,7 @@ from daypack_selectors.arms.project.past_requests import PastRequests
 from daypack_selectors.arms.project.statements import statements_in
 from daypack_selectors.history import History
 from daypack_selectors.ledger import Ledger
-from daypack_selectors.ranking import Candidate, Ranking
+from daypack_selectors.ranking import Arm, Candidate, Ranking
 from daypack_selectors.room import Citation, Room
 
 RULES_SHARE = 0.7
@@ -26,6 +26,8 @@ REMARK = "What was once said may have held only then, and is no work to do now."
 class ProjectArm:
     findings: Findings | None = None
     """Those of the whole project, where the history holds only a part of it. Default: the history's own."""
+    work: Arm = field(default_factory=Auto)
+    """Chooses what follows the rules."""
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         findings = self.findings or history.derived(_own_findings)
@@ -37,7 +39,7 @@ class ProjectArm:
         rest.bytes = max(0, room.bytes - rules.bytes() - len(REMARK) - _FOR_DATES)
         # `auto` would spend its part on rules of its own finding, so it is told that the agent has those messages.
         held = history.held | {history.occurrences[position].ref for position in bygone}
-        work = Auto().rank(replace(history, held=held), task, rest, ledger)
+        work = self.work.rank(replace(history, held=held), task, rest, ledger)
         most = room.bytes // _LEAST_BYTES  # More candidates cannot fit, and each costs time.
         chosen, spare = work.candidates[:most], [Candidate(position, "fills spare room") for position in bygone[:most]]
         return replace(
