@@ -281,6 +281,8 @@ def test_a_private_key_is_masked_however_it_is_shown(text):
         "Cache restored from key: setup-go-Linux-x64-ubuntu24-go-1.26.0-43a9f0c2d1e7",
         "echo ${DB_PASSWORD:?missing} $DB_PASSWORD:5432",
         '"tokenExpiry": "2026-03-20T01:15:42.123Z"',
+        "$password = $user->password; $pwd = $_POST['pwd']; user_pass = '%s:%s' % pair",
+        "new Zip({password:e,rawPassword:t}), {Auth: 'Authentifizierung'}",
         "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
         "npm_config_useNodeVersionManager and hf_hub_download_cache_directory",
     ],

@@ -36,7 +36,8 @@ _SETTING = r"""(?mix)
 _PLACEHOLDER = r"""(?xi)
     ^[<{\[(] .* [>}\])] | ^\[masked            # <your key>, {password}
   | ^\$[a-z_]+\d?$ | ^\$\( | \$\{ | \{\{       # a variable or a template
-  | ^%(?:[({]|\w$|\w+%$)                       # %s, %PASSWORD%
+  | ^\$[a-z_][\w:]*-$ | ^\w+,\w+:              # $user->password, and the next field in minified code
+  | ^%(?:[({]|[sdv]\b|\w+%$)                      # %s, %PASSWORD%
   | ^--?[a-z-]+(?:=|$) | ^\*+[a-z_.]+$         # the next flag, *args
   | \.\.\. | … | x{6} | \*{3}                  # cut short, or hidden already
 """

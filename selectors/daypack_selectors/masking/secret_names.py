@@ -21,6 +21,7 @@ _KEY = r"""(?x)
 _SAYS_WHERE_OR_WHICH = r"_(?:id|ids|url|uri|file|path|name|hash|sha\d*)$|public|cache|idempoten|page|next"
 _MAYBE_PASSWORD = r"(?:^|db|store|key|smtp|admin|root)pass$|(?:_|bind|root)pw$|(?:^|_)psk$|pass(?:word|wd)|cli_auth$"
 _MAYBE_TOKEN = r"token|secret|api_?key|(?:credentials?|pass|_key|_pat|(?:^|_)auth|^authorization)$"
+_TIME_OR_LONG_WORDS = r"\d{4}-\d\d-\d\d[T_]|[A-Za-z][a-z]+(?:[A-Z][a-z]+){0,2}$"
 
 
 @lru_cache(maxsize=4096)
@@ -93,8 +94,8 @@ def _is_key(value: str, literal: bool) -> bool:
 
 
 def _is_token(value: str, _literal: bool) -> bool:
-    is_time = compiled(r"\d{4}-\d\d-\d\d[T_]").match(value) is not None
-    return len(value) >= 16 and not is_time and _could_be_token(value) and is_random_token(value)
+    is_ordinary = compiled(_TIME_OR_LONG_WORDS).match(value) is not None
+    return len(value) >= 16 and not is_ordinary and _could_be_token(value) and is_random_token(value)
 
 
 def _is_lone_cookie(value: str, literal: bool) -> bool:
