@@ -91,15 +91,26 @@ def shown(machine, session_id):
     return [json.loads(line) for line in machine.daypack("show", session_id, "--json").splitlines()]
 
 
+def search_call(agent):
+    return f"{TOOL_PREFIXES.get(agent, 'mcp__daypack__')}search_history", {"query": "Noted"}
+
+
+def holds_search_result(request):
+    return '"next_offset"' in sent(request).replace("\\", "")
+
+
 @pytest.mark.parametrize("peer", EXECUTABLES, indirect=True)
-def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine, model):
+def test_resume_puts_the_envelope_in_the_first_request_unaltered_and_supplies_the_tools(agent, machine, model):
     old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", AWKWARD, when=AN_HOUR_AGO)
+    if has_tools := launcher_named(agent).supplies_tools([]):
+        model.calls.append(search_call(agent))
 
     machine.daypack("resume", "--to", agent, "--task", TASK)
 
     first = sent(model.requests[0])
     assert {RULE, AWKWARD} <= set(delivered(model.requests[0]))
     assert TASK in first
+    assert holds_search_result(model.requests[1]) if has_tools else "search_history" not in first
     assert SECRET not in first
     assert not (machine.project / "pwned").exists()
     new = sessions(machine)[0]
@@ -110,26 +121,6 @@ def test_resume_puts_the_envelope_in_the_first_request_unaltered(agent, machine,
     assert [(s["unreadable_lines"], s["unknown_records"], s["warnings"]) for s in again["receipt"]["sources"]] == [
         (0, {}, [])
     ] * 2
-
-
-@pytest.mark.parametrize(
-    ("peer", "installed"),
-    [*((peer, False) for peer in EXECUTABLES), *((peer, True) for peer in WITH_HOOKS)],
-    indirect=["peer"],
-)
-def test_resume_supplies_the_tools_for_that_run(agent, installed, machine, model):
-    old, _ = write_session("claude", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
-    if installed:
-        machine.daypack("install", agent)
-    if not launcher_named(agent).supplies_tools([]):
-        machine.daypack("resume", old, "--to", agent, "--task", TASK)
-        assert ("search_history" in sent(model.requests[0])) == installed
-        return
-    model.calls.append((f"{TOOL_PREFIXES.get(agent, 'mcp__daypack__')}search_history", {"query": "cents"}))
-
-    machine.daypack("resume", old, "--to", agent, "--task", TASK)
-
-    assert '"next_offset"' in sent(model.requests[1]).replace("\\", "")
 
 
 @pytest.mark.parametrize(("arm", "arguments"), [("full", []), ("auto", ["--bare"])])
@@ -171,20 +162,23 @@ def test_an_installed_agent_restores_at_start_up_and_uses_the_tools(peer, agent,
     first = sent(model.requests[0])
     assert first.count(RULE) == 1
     assert SECRET not in first
-    assert '"next_offset"' in sent(model.requests[1]).replace("\\", "")
+    assert holds_search_result(model.requests[1])
     new = sessions(machine)[0]
     assert (new["agent"], new["envelope"]) == (agent, "intact")
     assert [item["text"] for item in shown(machine, new["id"]) if item["kind"] == "note"] == ["Tests pass."]
 
 
 @with_hooks
-def test_resume_and_a_start_up_hook_deliver_one_envelope(agent, machine, model):
+def test_resume_and_a_start_up_hook_deliver_one_envelope_and_the_tools(agent, machine, model):
     write_session("claude", machine.home, machine.project, RULE, "Noted.", when=AN_HOUR_AGO)
     machine.daypack("install", agent, "--on", "startup")
+    if has_tools := launcher_named(agent).supplies_tools([]):
+        model.calls.append(search_call(agent))
 
     machine.daypack("resume", "--to", agent, "--", *HEADLESS[agent][1:])
 
     assert sent(model.requests[0]).count("[daypack v1") == 1
+    assert holds_search_result(model.requests[1]) if has_tools else "search_history" in sent(model.requests[0])
 
 
 @pytest.mark.parametrize("peer", AGENTS, indirect=True)

@@ -134,6 +134,13 @@ def test_base64_never_becomes_text(message):
     assert not history.readings[0].unknown_records
 
 
-@pytest.mark.parametrize("text", ["ACGT" * 1000, "-" * 3000, "0f" * 2000, LONG[:716]])
+@pytest.mark.parametrize("width", [64, 76])
+def test_base64_that_was_printed_in_lines_is_left_out(width):
+    lines = "\n".join(LONG[:width] for _ in range(20))
+    history = daypack.load([{"role": "tool", "content": f"$ base64 logo.png\n{lines}\nQUI=\ndone"}])
+    assert turns(history) == [("tool_result", "$ base64 logo.png\n[base64]\ndone")]
+
+
+@pytest.mark.parametrize("text", [("0f" * 32 + "\n") * 40, "ACGT" * 1000, "-" * 3000, "0f" * 2000, LONG[:716]])
 def test_a_long_run_that_is_no_file_stays(text):
     assert turns(daypack.load([{"role": "tool", "content": text}])) == [("tool_result", text)]

@@ -10,7 +10,9 @@ _SHORTEST_RUN = 1000
 """Longer than a hash or a public key, which a reader may want."""
 _WINDOW = _SHORTEST_RUN // 2
 _LETTER = "[A-Za-z0-9+/_-]"
-_FULL_WINDOW = re.compile(rf"{_LETTER}{{{_WINDOW}}}")
+_FULL_WINDOW = re.compile(rf"[A-Za-z0-9+/_\r\n-]{{{_WINDOW}}}")
+_WRAPPED = r"(?m)^(?:(?:[A-Za-z0-9+/]{76}\r?\n){13,}|(?:[A-Za-z0-9+/]{64}\r?\n){16,})(?:[A-Za-z0-9+/]+={1,2})?"
+"""As `base64` and `openssl` print it."""
 _MEDIA_TYPES = frozenset({"media_type", "mediaType", "mime_type", "mimeType"})
 _PAYLOADS = frozenset({"data", "blob", "base64", "bytes", "encrypted_content", "encrypted_index", "encrypted_stdout"})
 
@@ -42,9 +44,11 @@ def _without_base64(text: str) -> str:
     # Every long run covers one of these windows, and ordinary text fails each within a few characters.
     if not any(map(_FULL_WINDOW.match, repeat(text), range(0, len(text), _WINDOW))):
         return text
+    text = re.sub(_WRAPPED, _placeholder_if_mixed, text)
     return re.sub(rf"(?<!{_LETTER}){_LETTER}{{{_SHORTEST_RUN},}}={{0,2}}", _placeholder_if_mixed, text)
 
 
 def _placeholder_if_mixed(run: re.Match[str]) -> str:
     """A run in one case is a number, a sequence or a rule of dashes."""
-    return PLACEHOLDER if run[0].lower() != run[0] != run[0].upper() else run[0]
+    is_mixed = run[0].lower() != run[0] != run[0].upper()
+    return PLACEHOLDER + "\n" * run[0].endswith("\n") if is_mixed else run[0]
