@@ -4,8 +4,11 @@ import sys
 
 import pytest
 
+from daypack_selectors.arms.project.arm import REMARK
+from daypack_selectors.arms.remote.llm import Llm
 from daypack_selectors.envelope_parser import parse
 from tests.handoff.sessions import RULE, append, claude_records, codex_records, envelope_of, new_id, write_session
+from tests.outside.support import json_response
 
 
 @pytest.fixture
@@ -220,6 +223,22 @@ def test_a_project_envelope_stays_one_when_the_llm_arm_falls_back(hook, home, pr
 
     assert "fell back from llm" in reply["systemMessage"]
     assert context(reply) == context(hook("claude", "--project", source="startup"))
+
+
+def test_a_model_chooses_what_follows_a_projects_rules(hook, home, project, respx_mock, monkeypatch):
+    write_session("claude", home, project, RULE, "Noted.", when=1)
+    steps = [f"Step {number} moved {' '.join(f'part{number}x{n}' for n in range(20))}." for number in range(60)]
+    write_session("claude", home, project, *steps, when=2)
+    hook("claude", "--project", source="startup")
+    monkeypatch.setenv("DAYPACK_LLM_URL", "http://127.0.0.1:9/v1")
+    model = respx_mock.post("http://127.0.0.1:9/v1/chat/completions")
+    model.mock(side_effect=lambda request: json_response(Llm.rehearse(json.loads(request.content), len, 1)))
+
+    reply = hook("claude", "--project", "--arm", "llm", source="startup")
+
+    assert (model.call_count, "llm packed" in reply["systemMessage"]) == (1, True)
+    assert RULE in context(reply)
+    assert REMARK in context(reply)
 
 
 def test_an_agent_that_was_asked_to_choose_gets_nothing(hook, home, project, monkeypatch):

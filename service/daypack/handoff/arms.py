@@ -1,6 +1,7 @@
 """An arm, set up for a handoff to one agent."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from daypack_selectors.packer import DEFAULT_ARM
 from daypack_selectors.ranking import Arm
@@ -17,10 +18,12 @@ def arm_for(
     """None: the arm needs no set-up.
 
     `default` takes the place of the default arm, as it does for several sessions. `llm` asks the receiving agent unless
-    the environment names a model.
+    the environment names a model. For several sessions, it chooses what follows the rules.
     """
     if name != "llm":
         return default if name == DEFAULT_ARM else None
+    from daypack_selectors.arms.project.arm import ProjectArm
     from daypack_selectors.arms.remote.llm import Llm
 
-    return Llm(default_agent=agent, seconds=seconds, progress=progress)
+    llm = Llm(default_agent=agent, seconds=seconds, progress=progress)
+    return replace(default, work=llm) if isinstance(default, ProjectArm) else llm
