@@ -95,9 +95,12 @@ def trimmed(messages: Messages, budget: int, start_on: Sequence[str]) -> Message
     return convert_to_openai_messages(kept)
 
 
+def dialogue(messages: Messages) -> Messages:
+    return [{"role": m["role"], "content": m["content"]} for m in messages if m["role"] != "tool" and m["content"]]
+
+
 def trimmed_dialogue(messages: Messages, budget: int) -> Messages:
-    talk = [{"role": m["role"], "content": m["content"]} for m in messages if m["role"] != "tool" and m["content"]]
-    return trimmed(talk, budget, ("human", "ai"))
+    return trimmed(dialogue(messages), budget, ("human", "ai"))
 
 
 def texts_in(value: Any) -> Iterator[str]:

@@ -8,11 +8,12 @@ The newest 1 MB of the sessions that are named, read one after another, is timed
 import statistics
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import synthetic
-from compact_recall import Messages, as_messages
+from compact_recall import Messages, as_messages, dialogue
 from langchain_core.messages import convert_to_messages
 
 import daypack
@@ -23,8 +24,11 @@ RUNS = 21
 LIST_BYTES = 10**6
 
 
-def newest_megabyte(sessions: list[bytes]) -> Messages:
-    messages = [message for data in sessions for message in as_messages(read_bytes(data).occurrences)[1:]]
+def joined(sessions: Iterable[bytes]) -> Messages:
+    return [message for data in sessions for message in as_messages(read_bytes(data).occurrences)[1:]]
+
+
+def newest_megabyte(messages: Messages) -> Messages:
     return [*messages[min(suffix_sizes(messages, LIST_BYTES)) :], {"role": "user", "content": "Now run the tests."}]
 
 
@@ -39,10 +43,12 @@ def milliseconds(messages: list[Any], budget: int) -> str:
 
 
 def main(named: list[Path]) -> None:
-    made_up = newest_megabyte([synthetic.session(turns=60)])
+    made_up = newest_megabyte(joined([synthetic.session(turns=60)]))
     lists: dict[str, list[Any]] = {"synthetic dicts": made_up, "as LangChain objects": convert_to_messages(made_up)}
     if named:
-        lists["real sessions"] = newest_megabyte([path.read_bytes() for path in named])
+        real = joined(path.read_bytes() for path in named)
+        lists["real sessions"] = newest_megabyte(real)
+        lists["their dialogue alone"] = newest_megabyte(dialogue(real))
     budgets = (16_384, 200_000, 2_000_000)
     print(f"| List | Messages | {' | '.join(f'{budget:,} bytes' for budget in budgets)} |\n|---|--:|--:|--:|--:|")
     for name, messages in lists.items():
