@@ -34,13 +34,13 @@ def index_file(home):
 @pytest.fixture
 def masked_texts(monkeypatch):
     """Every text that is taken in."""
-    seen, make = [], rows._row
+    seen, make = [], rows._rows
 
-    def row(history, position, compress):
-        seen.append(history.occurrences[position].text)
-        return make(history, position, compress)
+    def recorded(history, new):
+        seen.extend(item.text for item in new.values())
+        return make(history, new)
 
-    monkeypatch.setattr(rows, "_row", row)
+    monkeypatch.setattr(rows, "_rows", recorded)
     return seen
 
 

@@ -2,7 +2,6 @@
 
 import zlib
 from array import array
-from collections.abc import Callable
 from functools import lru_cache
 from itertools import takewhile
 from operator import eq
@@ -26,14 +25,13 @@ _YEARS = range(1970, 9000)
 """Any other time is a fault, and could not be shown in every zone."""
 
 
-class Row(NamedTuple):
-    position: int
-    facts: tuple[str, float | None, int]
-    """For the table `occurrences`."""
-    text: tuple[str, str | None, str | None, bool, int, int, bytes]
-    """For the table `texts`."""
-    document: bytes
-    sentences: list[tuple[str, float, bytes]]
+class Rows(NamedTuple):
+    """For each table. A row starts with its occurrence's position. Plain tuples pass quickly between processes."""
+
+    occurrences: list[tuple[int, str, float | None, int]]
+    texts: list[tuple[int, str, str | None, str | None, int, int, int, bytes]]
+    words: list[tuple[int, bytes]]
+    sentences: list[tuple[int, int, str, float, bytes]]
 
 
 class Change(NamedTuple):
@@ -41,7 +39,7 @@ class Change(NamedTuple):
 
     kept: int
     """How many leading occurrences are as they were."""
-    rows: list[Row]
+    rows: Rows
     checksums: bytes
     started: float | None
     request: str
@@ -58,17 +56,16 @@ def change_of(history: History, known_checksums: bytes) -> Change:
     checksums = array("I", map(_checksum, occurrences))
     kept = sum(takewhile(bool, map(eq, checksums, array("I", known_checksums))))
     hidden = echoes(history)
-    compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-    rows = [
-        _row(history, position, compress)
-        for position in range(kept, len(occurrences))
-        if occurrences[position].kind != "reasoning" and position not in hidden
-    ]
+    new = {
+        position: item
+        for position, item in enumerate(occurrences[kept:], kept)
+        if item.kind != "reasoning" and position not in hidden
+    }
     requests = [item.text for item in occurrences if typed_text(item)]
     handed = [name for envelope in history.received for name in envelope.session_ids]
     return Change(
         kept,
-        rows,
+        _rows(history, new),
         checksums.tobytes(),
         _time(history, 0) if occurrences else None,
         outgoing(requests[0]).text[:_REQUEST_CHARACTERS] if requests else "",
@@ -79,19 +76,26 @@ def change_of(history: History, known_checksums: bytes) -> Change:
     )
 
 
-def _row(history: History, position: int, compress: Callable[[bytes], bytes]) -> Row:
-    item = history.occurrences[position]
-    text, masked, replaced = outgoing(item.text)
-    data = text.encode()
-    typed = scored(outgoing(typed_text(item)).text) if item.kind == "user" else ()
-    tool, call_id = item.tool and _masked_name(item.tool), item.call_id and f"{_crc(item.call_id):x}"
-    return Row(
-        position,
-        (item.kind, _time(history, position), len(data)),
-        (item.ref, tool, call_id, item.failed, masked, replaced, compress(data)),
-        document(item.kind, data),
-        [(sentence, score, orjson.dumps(more)) for sentence, score, more in typed],
+def _rows(history: History, new: dict[int, Occurrence]) -> Rows:
+    """Each step is done for all occurrences before the next, which keeps its code and data in the CPU's cache."""
+    compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+    sent = [outgoing(item.text) for item in new.values()]
+    masked = [(at, item, out.text.encode(), out) for (at, item), out in zip(new.items(), sent, strict=True)]
+    typed = [(at, outgoing(text).text) for at, item in new.items() if (text := typed_text(item))]
+    return Rows(
+        [(at, item.kind, _time(history, at), len(data)) for at, item, data, _ in masked],
+        [(at, *_heading(item), out.masked, out.replaced, compress(data)) for at, item, data, out in masked],
+        [(at, document(item.kind, data)) for at, item, data, _ in masked],
+        [
+            (at, number, sentence, score, orjson.dumps(more))
+            for at, text in typed
+            for number, (sentence, score, more) in enumerate(scored(text))
+        ],
     )
+
+
+def _heading(item: Occurrence) -> tuple[str, str | None, str | None, int]:
+    return item.ref, item.tool and _masked_name(item.tool), item.call_id and f"{_crc(item.call_id):x}", int(item.failed)
 
 
 @lru_cache(maxsize=256)

@@ -82,16 +82,13 @@ class Writer:
         known = run("SELECT key FROM sessions WHERE id = ?", [heading.id]).fetchone()
         key = known[0] if known else self._new_key(heading.id, change.started)
         self._truncate(key, change.kept)
-        rows = {(key << POSITION_BITS) + row.position: row for row in change.rows}
+        first, rows = key << POSITION_BITS, change.rows
         run("REPLACE INTO checksums VALUES (?, ?)", [key, change.checksums])
         run("DELETE FROM quotes WHERE key = ?", [key])
         run_many("REPLACE INTO quotes VALUES (?, ?, ?, ?, ?)", [(key, *quote) for quote in change.quotes])
-        run_many("INSERT INTO occurrences VALUES (?, ?, ?, ?)", [(at, *row.facts) for at, row in rows.items()])
-        run_many("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(at, *row.text) for at, row in rows.items()])
-        run_many(
-            "INSERT INTO sentences VALUES (?, ?, ?, ?, ?)",
-            [(at, number, *said) for at, row in rows.items() for number, said in enumerate(row.sentences)],
-        )
+        run_many(f"INSERT INTO occurrences VALUES ({first} + ?, ?, ?, ?)", rows.occurrences)
+        run_many(f"INSERT INTO texts VALUES ({first} + ?, ?, ?, ?, ?, ?, ?, ?)", rows.texts)
+        run_many(f"INSERT INTO sentences VALUES ({first} + ?, ?, ?, ?, ?)", rows.sentences)
         totals = run(
             """SELECT coalesce(min(time), ?1), max(coalesce(time, ?1)), count(*), total(bytes)
             FROM occurrences WHERE id BETWEEN ?2 AND ?3""",
@@ -100,7 +97,7 @@ class Writer:
         lists = orjson.dumps(change.ancestors).decode(), orjson.dumps(change.warnings).decode()
         heading = heading._replace(scripted=heading.scripted and change.requests <= 1)
         run(f"REPLACE INTO sessions VALUES (?{', ?' * 12})", [key, *heading, *totals, change.request, *lists])
-        return [(-at, row.document) for at, row in rows.items()]
+        return [(-first - position, text) for position, text in rows.words]
 
     def _remove(self, session_id: str) -> None:
         for (key,) in self._database.execute("SELECT key FROM sessions WHERE id = ?", [session_id]).fetchall():
