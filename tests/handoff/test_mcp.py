@@ -114,6 +114,9 @@ def test_all_sessions_are_searched_listed_and_filtered(home, project):
     assert [session["id"] for session in listed["sessions"]] == [days[28][0], days[27][0]]
     assert (listed["total"], listed["next_offset"]) == (21, 3)
     assert texts(tools, "read_history", refs=listed["sessions"][0]["label"] + ":1-") == ["Tariff 28", "Tariff set."]
+    label = listed["sessions"][0]["label"]
+    assert texts(tools, "search_history", query="tariff", session=label, kind="User") == ["Tariff 28"]
+    assert texts(tools, "read_history", refs="1", session=label) == ["Tariff 28"]
     with pytest.raises(Refusal, match="invalid_request"):
         tools.answer("search_history", {"query": "tariff", "kind": "rule"})
 

@@ -23,6 +23,7 @@ def test_every_agents_sessions_are_searched_and_each_ref_can_be_shown(cli, home,
     for hit in hits:
         assert hit["text"] == f"Ask {hit['agent']} about tariffs."
         assert cli("show", hit["ref"]).out == f"--- {hit['ref']} user\n{hit['text']}\n"
+        assert cli("show", *hit["ref"].split(":"), "--json").lines()[0]["text"] == hit["text"]
         assert cli("show", hit["session"], hit["ref"], "--json").lines()[0]["text"] == hit["text"]
 
 
@@ -88,6 +89,21 @@ def test_an_impossible_time_gives_way_to_the_sessions(cli, home, project, time):
     append(path, *(record | {"timestamp": time} for record in claude_records(project, name, [("assistant", RULE)])))
 
     assert RULE in cli("search", "cents").out
+
+
+def test_a_query_without_a_word_to_search_for_says_so(cli, home, project):
+    write_session("claude", home, project, "What is this?")
+
+    assert "are not searched" in cli("search", "what is this?").err
+    assert "are not searched" not in cli("search", "what is love?").err
+
+
+def test_a_warning_names_its_session(cli, home, project):
+    name, path = write_session("claude", home, project, RULE)
+    preview = "<persisted-output>\nOutput too large (9KB). Full output saved to: /gone.txt\n\nA\n</persisted-output>"
+    append(path, {"type": "user", "message": {"content": [{"type": "tool_result", "content": preview}]}})
+
+    assert f"in the session {name}: " in cli("search", "cents").err
 
 
 def test_text_cannot_pass_for_a_heading(cli, home, project):

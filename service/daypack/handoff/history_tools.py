@@ -11,6 +11,7 @@ from daypack.memory.index.filters import KINDS, filters_of
 from daypack.memory.index.following import Follower
 from daypack.memory.index.hits import iso_time, passage_of
 from daypack.sources.agent import agents
+from daypack.sources.aliases import id_for
 from daypack.sources.catalog import Catalog
 from daypack.sources.project import Project
 from daypack_selectors.masking import outgoing
@@ -40,7 +41,8 @@ class _Filtered(BaseModel):
 
 class SearchProject(_Filtered, Search, title="search_history"):
     session: str | None = Field(
-        None, description="Only this session, by its id, and those it was resumed from. Default: all of the project's."
+        None,
+        description="Only this session, by its id or label, and those it was resumed from. Default: all sessions.",
     )
     kind: _Word = Field(
         None,
@@ -130,7 +132,7 @@ class HistoryTools:
 
     def _session_named(self, name: str) -> str:
         catalog = Catalog(self._project)
-        if session := catalog.named(name):
+        if session := catalog.named(id_for(name, catalog)):
             return session.id
         if not catalog.ancestor(name):
             raise no_session(name)
@@ -138,8 +140,9 @@ class HistoryTools:
         return name
 
     def _read(self, read: ReadProject) -> dict[str, Any]:
-        session = read.session or self._resumed
-        history = holding(read.refs[:MAX_REFS], Catalog(self._project), session, self._updated_index)
+        catalog = Catalog(self._project)
+        session = id_for(read.session, catalog) if read.session else self._resumed
+        history = holding(read.refs[:MAX_REFS], catalog, session, self._updated_index)
         return read_history(history, read.refs, read.offset).model_dump(mode="json")
 
     def _list(self, asked: ListSessions) -> dict[str, Any]:

@@ -40,6 +40,13 @@ def finder_in(catalog: Catalog) -> Finder:
     return find
 
 
+def id_for(name: str, catalog: Catalog) -> str:
+    """The id of the one session that `name` is the label of, unless it starts an id. Otherwise `name` itself."""
+    ids = [session.id for session in catalog.sessions]
+    labelled = [each for each in ids if name.isalnum() and stands_for(name, each)]
+    return labelled[0] if len(labelled) == 1 and not any(each.startswith(name) for each in ids) else name
+
+
 def _within(history: History, label: str) -> Iterator[Occurrence]:
     @cache
     def is_meant(other: str | None) -> bool:

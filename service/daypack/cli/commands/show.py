@@ -10,7 +10,7 @@ from daypack.cli.output import say, write, write_json
 from daypack.cli.parameters import Argument, Option
 from daypack.cli.sources import load_sources, updated_index
 from daypack.cli.summary import problems
-from daypack.sources.aliases import finder_in, with_aliases
+from daypack.sources.aliases import finder_in, id_for, with_aliases
 from daypack.sources.catalog import Catalog
 from daypack.sources.labels import split_ref
 from daypack.sources.project import Project
@@ -35,6 +35,8 @@ def command(
         refs = list(accumulate([source, *refs], _labelled_as))
         history = _holding_labelled(refs)
     else:
+        if source and re.fullmatch(r"[A-Za-z0-9]{8,}", source) and not os.path.lexists(source):
+            source = id_for(source, Catalog())
         history = load_sources([source] if source else [], refs)
     for occurrence in shown(history, expanded(history, refs) or None, mask=not no_mask):
         if as_json:

@@ -22,6 +22,7 @@ from daypack.sources.memos import digest
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
 from daypack_selectors.history import History
+from daypack_selectors.search.terms import terms
 
 __all__ = ["Entry", "Filters", "Index", "IndexedSession", "Matches", "Said"]
 
@@ -145,6 +146,8 @@ class Index:
             "SELECT id, occurrences = 0 AND agent != '', warnings FROM sessions WHERE warnings != '[]' ORDER BY id"
         )
         warnings = [text for name, empty, texts in rows if empty or name in named for text in orjson.loads(texts)]
+        if not terms(query):
+            warnings.append("the query has only punctuation or words such as 'the', which are not searched")
         if not self.complete:
             warnings.append("the index is still being built, so some sessions were not searched; ask again soon")
         return Matches(hits, ranked.matched, ranked.exact, ranked.occurrences, warnings)
@@ -199,8 +202,8 @@ class Index:
         return sorted(said, key=lambda sentence: (-sentence.score, -sentence.time))
 
     def _labels(self) -> Labels:
-        indexed = (name for (name,) in self._database.execute("SELECT id FROM sessions"))
-        return _labels_of(frozenset([*indexed, *(session.id for session in self.catalog.sessions)]))
+        [(indexed,)] = self._database.execute("SELECT json_group_array(id) FROM sessions")
+        return _labels_of(frozenset(orjson.loads(indexed) + [session.id for session in self.catalog.sessions]))
 
     def _entries(self, condition: str, *values: Any) -> dict[int, Entry]:
         rows = self._database.execute(

@@ -21,4 +21,4 @@ def filters_of(kinds: Sequence[str], agents: Sequence[str], since: str | None, u
 
 
 def _split(words: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(name for word in words for name in word.replace(",", " ").split()))
+    return list(dict.fromkeys(name for word in words for name in word.lower().replace(",", " ").split()))

@@ -22,7 +22,7 @@ _TERMS_TO_COMBINE = 3
 _CANDIDATES = 1000
 _SATURATION, _LENGTH_SHARE = 1.2, 0.75
 _WEIGHTS = {"user": 1.3, "note": 1.3, "assistant": 1.1, "summary": 1.1}
-_SESSION_OF = f"JOIN sessions ON sessions.key = occurrences.id >> {POSITION_BITS}"
+_TIME = f"coalesce(time, (SELECT modified FROM sessions WHERE sessions.key = occurrences.id >> {POSITION_BITS}))"
 
 
 class Ranked(NamedTuple):
@@ -46,11 +46,10 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
         weight = math.log(1 + (total - counts[term] + 0.5) / (counts[term] + 0.5))
         for at in ids:
             sums[at] = sums.get(at, 0) + weight
-    candidates = [at for _, at in sorted(zip(sums.values(), sums, strict=True), reverse=True)[: _CANDIDATES + limit]]
+    candidates = sorted(sorted(sums), key=sums.__getitem__)[-_CANDIDATES - limit :]
     rows = database.execute(
-        f"""SELECT occurrences.id, kind, occurrences.bytes, coalesce(time, modified)
-        FROM json_each(?) CROSS JOIN occurrences ON occurrences.id = value {_SESSION_OF}""",
-        [orjson.dumps(candidates).decode()],
+        f"SELECT value, kind, bytes, {_TIME} FROM json_each(?) CROSS JOIN occurrences ON occurrences.id = value",
+        [orjson.dumps(sorted(candidates)).decode()],
     )
     fixed, per_byte = 1 + _SATURATION * (1 - _LENGTH_SHARE), _SATURATION * _LENGTH_SHARE * total / (size or 1)
     scored = [
@@ -61,26 +60,26 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
     return Ranked(best, len(sums), exact, int(total))
 
 
-def _estimated_count(database: sqlite3.Connection, newest: set[int], total: float) -> float:
+def _estimated_count(database: sqlite3.Connection, newest: list[int], total: float) -> float:
     """A common term is taken to be as dense in all sessions as in those of its newest matches."""
     if len(newest) < _WINDOW:
         return len(newest)
     query = "SELECT total(occurrences) FROM sessions WHERE key >= ?"
-    [(spanned,)] = database.execute(query, [min(newest) >> POSITION_BITS])
+    [(spanned,)] = database.execute(query, [newest[-1] >> POSITION_BITS])
     return float(_WINDOW * total / max(spanned, _WINDOW))
 
 
 def _add_older_matches(
-    postings: "_Postings", found: dict[str, set[int]], rarest_first: list[str], filters: Filters
+    postings: "_Postings", found: dict[str, list[int]], rarest_first: list[str], filters: Filters
 ) -> None:
     common = [term for term in rarest_first if len(found[term]) == _WINDOW][:_TERMS_TO_COMBINE]
     rare = [term for term in rarest_first if len(found[term]) < _WINDOW][:_TERMS_TO_COMBINE]
-    with_all = postings.newest(" AND ".join(common)) if len(common) > 1 else set()
+    with_all = postings.newest(" AND ".join(common)) if len(common) > 1 else []
+    others = [f"({' OR '.join(rare)})"] if rare else []
+    if not filters.kinds or set(filters.kinds) > {"user"}:
+        others.append(any_of([kind_token("user")]))
     for term in common:
-        found[term] |= with_all
-        if not filters.kinds or set(filters.kinds) > {"user"}:
-            found[term] |= postings.newest(f"{term} AND {any_of([kind_token('user')])}")
-        found[term] |= postings.newest(f"{term} AND ({' OR '.join(rare)})") if rare else set()
+        found[term] = [*set(found[term]).union(with_all, *(postings.newest(f"{term} AND {other}") for other in others))]
 
 
 class _Postings:
@@ -106,14 +105,14 @@ class _Postings:
             AND -words.rowid >> {POSITION_BITS} IN ({",".join(map(str, keys))})"""
         if filters.since is not None or filters.until is not None:
             self._conditions += f""" AND (
-                SELECT coalesce(time, modified) >= :since AND coalesce(time, modified) < :until
-                FROM occurrences {_SESSION_OF} WHERE occurrences.id = -words.rowid)"""
+                SELECT {_TIME} >= :since AND {_TIME} < :until FROM occurrences WHERE id = -words.rowid)"""
 
-    def newest(self, expression: str) -> set[int]:
+    def newest(self, expression: str) -> list[int]:
+        """The newest comes first."""
         [(ids,)] = self._database.execute(
             f"""SELECT json_group_array(-rowid) FROM (
                 SELECT rowid FROM words WHERE words MATCH :match {self._conditions} ORDER BY rowid LIMIT {_WINDOW}
             )""",
             {"match": expression + self._kinds, "since": self._since, "until": self._until},
         )
-        return set(orjson.loads(ids))
+        return list(orjson.loads(ids))

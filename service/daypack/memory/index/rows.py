@@ -72,7 +72,11 @@ def change_of(history: History, known_checksums: bytes) -> Change:
         len(requests),
         list(dict.fromkeys([*handed, *history.predecessors])),
         [quote for envelope in history.received for quote in _quotes(envelope)],
-        [outgoing(warning).text for reading in history.readings for warning in reading.warnings],
+        [
+            outgoing(f"in the session {reading.session_id}: {warning}" if reading.session_id else warning).text
+            for reading in history.readings
+            for warning in reading.warnings
+        ],
     )
 
 

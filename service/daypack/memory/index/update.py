@@ -51,9 +51,11 @@ class Update:
             if work + cost <= seconds * _BYTES_A_SECOND:
                 chosen[session], work = size, work + cost
         complete = len(chosen) == len(changed)
-        for name, size in self._database.execute("SELECT id, bytes FROM sessions WHERE agent != ''").fetchall():
-            if name in self._sessions:
-                continue
+        gone = self._database.execute(
+            "SELECT id, bytes FROM sessions WHERE agent != '' AND id IN (SELECT value FROM json_each(?))",
+            [orjson.dumps(list(self._stamps.keys() - self._sessions.keys())).decode()],
+        )
+        for name, size in gone.fetchall():
             if work + size <= seconds * _BYTES_A_SECOND:
                 self._writer.remove(name)
                 work += size
@@ -67,7 +69,7 @@ class Update:
         return complete and self._writer.is_finished()
 
     def _changed(self) -> list[LocalSession]:
-        return [session for name, session in self._sessions.items() if self._stamps.get(name) != _stamp(session)]
+        return [session for name, session in self._sessions.items() if self._stamps.get(name) != session.version]
 
     def _take_in(self, sizes: dict[LocalSession, int], progress: Progress | None) -> None:
         made: Iterator[Change | None] = repeat(None, len(sizes))
@@ -79,7 +81,7 @@ class Update:
             made = changes((size, each.path, each.id, self._writer.checksums(each.id)) for each, size in sizes.items())
         batch, done, written, total = [], 0, 0, sum(sizes.values())
         for (session, size), change in zip(sizes.items(), made, strict=True):
-            heading = Heading(session.id, session.agent, _stamp(session), session.modified, session.scripted)
+            heading = Heading(session.id, session.agent, session.version, session.modified, session.scripted)
             batch.append((heading, change or self._change(session.id, self._history(session))))
             done += size
             if done - written > _BATCH_BYTES:
@@ -143,7 +145,3 @@ class Update:
         refs = sorted(quotes, key=lambda ref: [(len(number), number) for number in re.findall(r"\d+", ref)])
         warning = f"the earlier session {origin} is out of reach, so only what envelopes quote of it was searched"
         return History([quotes[ref] for ref in refs], readings=(SourceReport("envelope", warnings=(warning,)),))
-
-
-def _stamp(session: LocalSession) -> str:
-    return session.version

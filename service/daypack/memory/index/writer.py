@@ -57,9 +57,11 @@ class Writer:
         """Merges the full-text table's segments, since a search looks in each, and learns its spellings."""
         # In steps, so that the pages which one frees serve the next. A negative number starts a merge of all.
         pages, merging = -_PAGES_A_MERGE, True
+        self._database.execute("PRAGMA secure_delete = FAST")  # What those pages hold is only moved.
         while merging:
             with self._database:
                 pages, merging = _PAGES_A_MERGE, self._command("merge", pages) > 1
+        self._database.execute("PRAGMA secure_delete = ON")
         with self._database:
             self._command("automerge", _SEGMENTS_TO_MERGE)
             self._database.execute("DELETE FROM unfinished")
@@ -106,9 +108,9 @@ class Writer:
                 self._database.execute(f"DELETE FROM {table} WHERE key = ?", [key])
 
     def _truncate(self, key: int, kept: int) -> None:
-        """Removes the occurrences after the first `kept`."""
+        """Removes the occurrences after the first `kept`. The last goes first, so that rowids rise, as in `write`."""
         span = _span(key, kept)
-        query = "SELECT id, kind, text FROM occurrences JOIN texts USING (id) WHERE id BETWEEN ? AND ?"
+        query = "SELECT id, kind, text FROM occurrences JOIN texts USING (id) WHERE id BETWEEN ? AND ? ORDER BY id DESC"
         decompress = zstandard.ZstdDecompressor().decompress
         for at, kind, compressed in self._database.execute(query, span):
             forget = "INSERT INTO words (words, rowid, document) VALUES ('delete', ?, ?)"
