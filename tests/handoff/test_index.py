@@ -1,9 +1,11 @@
 """The index as a cache: whatever happens to it or to the sessions, it answers as a fresh one would."""
 
 import json
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -129,6 +131,18 @@ def test_a_damaged_index_is_built_again(cli, home, project, damage):
 
     assert cli("search", "cents") == before
     assert cli("index").out.startswith("1 session,")
+
+
+@pytest.mark.parametrize(
+    "damage", ["DELETE FROM texts", "DELETE FROM occurrences", "UPDATE occurrences SET bytes = NULL"]
+)
+def test_damage_that_sqlite_does_not_see_is_repaired_too(cli, home, project, damage):
+    write_session("claude", home, project, RULE)
+    before = cli("search", "cents")
+    with closing(sqlite3.connect(index_file(home))) as connection, connection:
+        connection.execute(damage)
+
+    assert cli("search", "cents") == before
 
 
 def test_an_index_from_other_code_is_built_again(home, project, monkeypatch, masked_texts):

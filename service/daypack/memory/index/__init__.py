@@ -45,7 +45,7 @@ def _reading(read: Callable[Concatenate["Index", P], T]) -> Callable[Concatenate
             try:
                 with index._snapshot():
                     return read(index, *arguments, **named)
-            except _FAULTS as fault:
+            except (*_FAULTS, LookupError, TypeError) as fault:  # Damage can leave a row missing, or of another type.
                 index._give_up_on_file(fault)
                 index._update()
 

@@ -56,6 +56,8 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
         (sums[at] * _WEIGHTS.get(kind, 1) * (1 + _SATURATION) / (fixed + per_byte * length), time, at)
         for at, kind, length, time in rows
     ]
+    if len(scored) != len(candidates):
+        raise sqlite3.DatabaseError("a word leads to an occurrence that is missing")
     best = {at: score for score, _, at in nlargest(limit, scored)}
     return Ranked(best, len(sums), exact, int(total))
 
