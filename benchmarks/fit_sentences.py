@@ -1,7 +1,6 @@
 """Fits the sentence model and writes its weights: python -m benchmarks.fit_sentences ../shared"""
 
 import sys
-import zlib
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
@@ -58,7 +57,7 @@ def fitted(labelled: Sequence[Example], fields: Collection[str] = model.Judgemen
         targets, counts = np.array([table[example.source].get(example.label, (0, 0)) for example in labelled]).T
         counts *= [example.weight for example in labelled]
         heads.append(_regression(slots, targets, counts, penalty) if name in fields else np.zeros(SLOTS + 1))
-    return zlib.compress(np.round(np.concatenate(heads) / model.STEP).astype("<i2").tobytes(), 9)
+    return np.round(np.concatenate(heads) / model.STEP).astype("<i2").tobytes()
 
 
 @cache

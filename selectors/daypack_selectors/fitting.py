@@ -1,7 +1,6 @@
 """Walks a ranking and decides what fits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import compress, count, pairwise
 
 from daypack_selectors.envelope import Pointer
@@ -16,15 +15,15 @@ _LEAST_GAP = 20
 _SHORTEST_MARKER, _LONGEST_HEADER = 20, 100
 
 
-@dataclass
 class Fit:
-    taken: set[int] = field(default_factory=set)
-    """Delivered whole."""
-    pointers: dict[int, Pointer] = field(default_factory=dict)
-    omitted: dict[int, Omission] = field(default_factory=dict)
-    """Every position that was not taken."""
-    remarks: str = ""
-    """What joins the notice: the arm's remark, and when and where the session stopped."""
+    def __init__(self, taken: set[int]) -> None:
+        self.taken = taken
+        """Delivered whole."""
+        self.pointers: dict[int, Pointer] = {}
+        self.omitted: dict[int, Omission] = {}
+        """Every position that was not taken."""
+        self.remarks = ""
+        """What joins the notice: the arm's remark, and when and where the session stopped."""
 
 
 def fit(history: History, ranking: Ranking, room: Room) -> Fit:

@@ -75,6 +75,10 @@ class History:
         value: T = self._derived[key]
         return value
 
+    def drop_derived(self) -> None:
+        """What was derived refers back to the history, which would stay in memory until a rare full collection."""
+        self._derived.clear()
+
     def memo(self, build: Callable[[K], T]) -> dict[K, T]:
         """`memo(build)[key]` is `build(key)`, computed once. It suits functions of a text, and is inherited."""
         if build not in self._memos:

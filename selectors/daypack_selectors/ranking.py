@@ -1,7 +1,7 @@
 """What an arm is, and what it tells the packer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
 from daypack_selectors.history import History
@@ -26,11 +26,10 @@ class Candidate(NamedTuple):
     """The last request or one of the last actions: the least that any envelope should hold."""
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     candidates: Sequence[Candidate]
     """Best first."""
-    excluded: Mapping[int, Omission] = field(default_factory=dict)
+    excluded: Mapping[int, Omission] = MappingProxyType({})
     rest: Omission = "no_match"
     """Why a position that is in neither of the above is left out."""
     pointers: Sequence[int] = ()

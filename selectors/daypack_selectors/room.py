@@ -54,6 +54,10 @@ class Room:
         self._occurrences = history.occurrences
         self._mask = mask
         self._prepared = history.derived(_prepared_texts)
+        self._delivered = history.derived(_delivered_texts, mask)
+        self._pointers: dict[tuple[int, Citation, bool], Pointer] = {}
+        self._costs: dict[tuple[int, Citation | None, bool], int] = {}
+        """Both by `whole` too, which a copy of the room may change."""
         for position in history.pin_positions():
             if len(self.pins) != max_items and self.fits(position, self.bytes):
                 self.pins.append(position)
@@ -66,10 +70,17 @@ class Room:
         return self._prepared[key]
 
     def delivered(self, position: int) -> Occurrence:
-        ref, kind = self._occurrences[position][:2]
-        return Occurrence(ref, kind, self.outgoing(position).text, failed=self._is_failed_call(position))
+        if position not in self._delivered:
+            ref, kind = self._occurrences[position][:2]
+            text, failed = self.outgoing(position).text, self._is_failed_call(position)
+            self._delivered[position] = Occurrence(ref, kind, text, failed=failed)
+        return self._delivered[position]
 
     def pointer(self, position: int, citation: Citation) -> Pointer:
+        key = position, citation, self.whole
+        return self._pointers.get(key) or self._pointers.setdefault(key, self._pointer(position, citation))
+
+    def _pointer(self, position: int, citation: Citation) -> Pointer:
         ref, kind = self._occurrences[position][:2]
         time = self._history.origin(position).time if citation.dated or citation.said else None
         date = time.date().isoformat() if time else None
@@ -103,6 +114,10 @@ class Room:
 
     def cost(self, position: int, citation: Citation | None = None) -> int:
         """Of the whole occurrence, or of a pointer to it."""
+        key = position, citation, self.whole
+        return self._costs.get(key) or self._costs.setdefault(key, self._cost(position, citation))
+
+    def _cost(self, position: int, citation: Citation | None) -> int:
         if (citation := self.form(position, citation)) is not None:
             return self.layout.pointer_bytes(self.pointer(position, citation))
         delivered = self.delivered(position)
@@ -136,6 +151,10 @@ class Room:
         return next(
             (item.failed for item in later if item.call_id == call.call_id and item.kind == "tool_result"), False
         )
+
+
+def _delivered_texts(_: History, _mask: bool) -> dict[int, Occurrence]:
+    return {}
 
 
 def _prepared_texts(_: History) -> dict[tuple[int, bool], Outgoing]:

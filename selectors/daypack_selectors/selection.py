@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from daypack_selectors.digest import sha256_hex
 from daypack_selectors.envelope import Layout, Pointer
 from daypack_selectors.fitting import Fit
 from daypack_selectors.history import History, SourceReport
@@ -73,7 +73,7 @@ class Selection(NamedTuple):
             outcome=self.outcome,
             budget_exempt=self.ranking.unbounded,
             envelope_bytes=len(encoded),
-            envelope_sha256=hashlib.sha256(encoded).hexdigest(),
+            envelope_sha256=sha256_hex(encoded),
             history_bytes=self.history_bytes,
             selected=self.selected,
             omitted=dict(sorted(Counter(self.fit.omitted.values()).items())),

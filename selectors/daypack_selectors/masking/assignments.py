@@ -1,6 +1,5 @@
 """Values that are given to a name such as `password` or `API_KEY`, in any language, settings file or command."""
 
-import string
 from collections.abc import Iterator
 from re import Match
 
@@ -45,7 +44,7 @@ _PATH = r"^(?:~|\.\.?|/(?:home|Users|root|etc|run|var|opt|tmp|usr|mnt|app|work\w
 _WORDS_OF_CODE = frozenset(
     "str string number boolean true false none null undefined required optional text hidden redacted".split()  # noqa: SIM905
 )
-_NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _LONGEST_NAME = 48
 
 

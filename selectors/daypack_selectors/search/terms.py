@@ -1,7 +1,6 @@
 """Search terms: stemmed words, the parts of identifiers, and character pairs where words have no spaces."""
 
 import re
-import threading
 import unicodedata
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -74,20 +73,14 @@ class _WordTerms(dict[str, tuple[str, ...]]):
         return found
 
 
-class _Stemmers(threading.local):
-    """A stemmer is not safe to share between threads."""
-
-    def __init__(self) -> None:
-        self.english, self.russian = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
-
-
-_WORD_TERMS, _STEMMERS = _WordTerms(), _Stemmers()
+_WORD_TERMS = _WordTerms()
 
 
 def _stem(word: str) -> str:
+    # A stemmer is quick to make, and not safe to share between threads.
     if word.isascii():
-        return str(_STEMMERS.english.stemWord(word))
+        return str(Stemmer.Stemmer("english", 0).stemWord(word))
     if "а" <= word[0] <= "я":
-        return str(_STEMMERS.russian.stemWord(word))
+        return str(Stemmer.Stemmer("russian", 0).stemWord(word))
     bare = re.sub(_ACCENT, "", unicodedata.normalize("NFD", word))
     return _stem(bare) if bare.isascii() else word

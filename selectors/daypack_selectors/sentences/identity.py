@@ -1,13 +1,14 @@
 """A rule's id, which is the same wherever and whenever its words are said or pinned."""
 
-import hashlib
 import re
 import unicodedata
+
+from daypack_selectors.digest import sha256_hex
 
 
 def rule_id(text: str) -> str:
     words = " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!")
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8]
+    return sha256_hex(words.encode(errors="replace"))[:8]
 
 
 def id_in(name: str) -> str | None:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import exp
-from pkgutil import get_data
+from pathlib import Path
 from typing import NamedTuple
-from zlib import decompress
 
 from daypack_selectors.sentences.features import SLOTS, slots_of
 
@@ -27,10 +26,10 @@ class Judgement(NamedTuple):
 
 
 class Weights:
-    """For each field of `Judgement`, a weight a slot and then the bias."""
+    """For each field of `Judgement`, a weight a slot and then the bias. Compressed, they would slow every start."""
 
     def __init__(self, stored: bytes) -> None:
-        steps = memoryview(decompress(stored)).cast("h")
+        steps = memoryview(stored).cast("h")
         self._heads: list[Sequence[int]] = [steps[at : at + SLOTS + 1] for at in range(0, len(steps), SLOTS + 1)]
 
     def judge(self, sentence: str) -> Judgement:
@@ -42,7 +41,7 @@ class Weights:
 
 @cache
 def shipped_weights() -> Weights:
-    return Weights(get_data(__package__, "weights.bin") or b"")
+    return Weights(Path(__file__).with_name("weights.bin").read_bytes())
 
 
 @lru_cache(maxsize=2**12)

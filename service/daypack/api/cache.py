@@ -42,8 +42,7 @@ class Loaded:
     """With what is quarantined, so none of its text may leave."""
 
     def __del__(self) -> None:
-        # Its indexes refer back to it, so it would stay in memory until one of the rare full collections.
-        self.history._derived.clear()
+        self.history.drop_derived()
 
     @property
     def quarantined(self) -> int:

@@ -1,6 +1,6 @@
 """The envelope for a conversation that goes on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from daypack.compaction.sizes import json_bytes
 from daypack_selectors.arms.auto import Auto
@@ -65,7 +65,7 @@ class _RequestFirst:
     request: int | None
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
-        ranking = replace(self.arm.rank(history, task, room, ledger), excerpts_suffice=True)
+        ranking = self.arm.rank(history, task, room, ledger)._replace(excerpts_suffice=True)
         if self.request is None or not room.fits(self.request, int(room.bytes * _REQUEST_SHARE)):
             return ranking
-        return replace(ranking, candidates=[Candidate(self.request, "the request in hand"), *ranking.candidates])
+        return ranking._replace(candidates=[Candidate(self.request, "the request in hand"), *ranking.candidates])

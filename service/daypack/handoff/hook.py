@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,6 @@ from daypack.handoff.arms import arm_for
 from daypack.handoff.launcher import HOOK_SECONDS, HookOptions, Launcher, tools_named
 from daypack.memory.pins import with_pins
 from daypack.sources.catalog import Catalog
-from daypack.sources.lineage import join
 from daypack.sources.memos import Memo, resuming
 from daypack.sources.project import Project
 from daypack.sources.transcripts import read_file
@@ -105,8 +104,7 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
     return Restored(launcher.hook_text(result.envelope, occasion), result) if has_news else None
 
 
-@dataclass(frozen=True)
-class _Hook:
+class _Hook(NamedTuple):
     launcher: Launcher
     event: HookEvent
     catalog: Catalog
@@ -174,6 +172,10 @@ class _Hook:
         raise Refusal("source_not_found", f"{self.launcher.name} named no session of this project.")
 
     def _with_lineage(self, session: History) -> History:
+        if not (session.received or session.predecessors):
+            return session
+        from daypack.sources.lineage import join
+
         return join([session], self.catalog.ancestor)
 
 

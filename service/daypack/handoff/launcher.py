@@ -6,13 +6,12 @@ import shlex
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from types import MappingProxyType, ModuleType
+from typing import Any, NamedTuple
 
 from daypack.sources.agent import Agent, agent_named, moved_folders
 from daypack_selectors.envelope import Tools
@@ -27,8 +26,7 @@ SERVER = "daypack"
 SCRIPT_MARK = "// Written by daypack"
 
 
-@dataclass(frozen=True)
-class HookOptions:
+class HookOptions(NamedTuple):
     on: Collection[str] = ("compact",)
     budget: int = DEFAULT_BUDGET
     arm: str = DEFAULT_ARM
@@ -52,8 +50,7 @@ class HookOptions:
         return flags + ["--project"] * self.project + ["--whole"] * self.whole
 
 
-@dataclass(frozen=True)
-class Handover:
+class Handover(NamedTuple):
     envelope: str
     task: str
     headless: bool
@@ -76,8 +73,7 @@ class Handover:
         return {"command": command, "args": arguments, "env": moved_folders()}
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """How to start a fresh session."""
 
     route: str
@@ -85,8 +81,8 @@ class Launch:
     arguments: Sequence[str]
     stdin: str | None = None
     """None: the terminal's."""
-    environment: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[Path, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = MappingProxyType({})
+    files: Mapping[Path, str] = MappingProxyType({})
 
 
 class Launcher(ABC):

@@ -27,7 +27,11 @@ ROLES: dict[str, Role] = {
     "note": "note",
 }
 TALK: tuple[Role, ...] = ("user", "reply", "narration")
-TROUBLE = re.compile(r"[Ee]rror(?!s?:? 0)\b|ERROR|FAIL|(?<!0 )[Ff]ailed|fatal|Traceback|panic|denied|not found|No such")
+# A search is several times quicker when every branch starts with a plain letter.
+TROUBLE = re.compile(
+    r"Error\b(?!:? 0)|error\b(?!:? 0)|ERROR|FAIL|Failed(?<!0 Failed)|failed(?<!0 failed)"
+    r"|fatal|Traceback|panic|denied|not found|No such"
+)
 # A pasted log does not push what came before it far away, and a tool call hardly does.
 _MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
 _EDGE = 100
@@ -55,6 +59,7 @@ class Outline:
         """What is worth nothing, whatever the task."""
         origins = map(history.origin, range(len(self._occurrences))[::-1][: parameters.fresh_steps])
         self.stopped = next((origin for origin in origins if origin.time or origin.directory), Origin())
+        self._known_calls = history.memo(_known_calls)[parameters]
         self.sessions = _sessions(history)[: parameters.sessions]
         """Each has a present of its own. There is one, unless several are packed side by side."""
         for session in self.sessions:
@@ -105,11 +110,17 @@ class Outline:
             if role == "narration" and turn_over:
                 role = "reply"
             elif role == "call":
-                self.calls[position] = call_of(occurrence)
+                self.calls[position] = self._call(position)
             self.roles[position], self.steps[position], self.distance[position] = role, steps, distance
             steps += 1
             distance += min(len(occurrence.text), _MOST_DISTANCE) if role in TALK else _TOOL_DISTANCE
             turn_over = role == "user" or (turn_over and role in ("summary", "note"))
+
+    def _call(self, position: int) -> Call:
+        occurrence, known = self._occurrences[position], self._known_calls.get(position)
+        if known is None or known[0] != occurrence:
+            known = self._known_calls[position] = occurrence, call_of(occurrence)
+        return known[1]
 
     def _add_older(self) -> None:
         history, oldest = self._history, min(self.roles, default=len(self._occurrences))
@@ -159,13 +170,14 @@ class Outline:
 
     def _exclude(self) -> None:
         seen: set[tuple[str, str, str]] = set()
+        has_envelope = self._history.memo(holds_envelope)
         for position, role in self.roles.items():
             ref, kind, text = self._occurrences[position][:3]
             if ref in self._history.held:
                 self.excluded[position] = "held"
             elif not text or text.isspace():
                 self.excluded[position] = "arm"
-            elif holds_envelope(text):
+            elif has_envelope[text]:
                 self.excluded[position] = "repeat"
             else:
                 # A call repeats another only if its result does too, and a "yes" only if its question does.
@@ -175,6 +187,11 @@ class Outline:
                 if key in seen:
                     self.excluded[position] = "repeat"
                 seen.add(key)
+
+
+def _known_calls(_: Parameters) -> dict[int, tuple[Occurrence, Call]]:
+    """By position. A grown history inherits them."""
+    return {}
 
 
 def _sessions(history: History) -> list[range]:

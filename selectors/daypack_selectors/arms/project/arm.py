@@ -42,8 +42,7 @@ class ProjectArm:
         work = self.work.rank(replace(history, held=held), task, rest, ledger)
         most = room.bytes // _LEAST_BYTES  # More candidates cannot fit, and each costs time.
         chosen, spare = work.candidates[:most], [Candidate(position, "fills spare room") for position in bygone[:most]]
-        return replace(
-            work,
+        return work._replace(
             candidates=[*rules.candidates(), *past.marked(chosen), *past.marked(spare)],
             excluded={position: why for position, why in work.excluded.items() if why != "held"},
             gaps=0,

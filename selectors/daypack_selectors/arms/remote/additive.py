@@ -5,7 +5,6 @@ No threshold and no gate, so the worst that a selector can do is to fill that ro
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple, Protocol
 
@@ -42,7 +41,7 @@ def rank_with(selector: Selector, history: History, task: str, room: Room, ledge
     # A selector scores whole occurrences, and the room that it orders is not shared with remarks or gaps.
     whole = copy(room)
     whole.whole = True
-    ranking = replace(Auto().rank(history, task, whole, ledger), stopped=None, gaps=0)
+    ranking = Auto().rank(history, task, whole, ledger)._replace(stopped=None, gaps=0)
     fitted = fit(history, ranking, room)
     shortlist = _shortlist(history, ranking, fitted, room, selector.most_candidates)
     if not shortlist:
@@ -61,7 +60,7 @@ def rank_with(selector: Selector, history: History, task: str, room: Room, ledge
     core += [candidate for candidate in unlisted if candidate.position in fitted.pointers]
     kept = [candidate for candidate in unlisted if candidate.position in fitted.taken and not candidate.core]
     rest = [candidate for candidate in unlisted if candidate.position not in fitted.taken]
-    return replace(ranking, candidates=[*core, *favourites, *kept, *judged[len(favourites) :], *rest])
+    return ranking._replace(candidates=[*core, *favourites, *kept, *judged[len(favourites) :], *rest])
 
 
 def masked_task(task: str) -> str:

@@ -4,7 +4,6 @@ import json
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -29,7 +28,7 @@ class ClaudeLauncher(Launcher):
         launch = _through_hook(handover) if by_hook else _through_session(handover)
         rest = self.headless(handover.arguments) if handover.headless else [*handover.arguments, "--", handover.task]
         arguments = [*_tool_arguments(handover), *launch.arguments, *rest]
-        return replace(launch, arguments=arguments, stdin=handover.task if handover.headless else None)
+        return launch._replace(arguments=arguments, stdin=handover.task if handover.headless else None)
 
     def supplies_tools(self, arguments: Sequence[str]) -> bool:
         return "--safe-mode" not in arguments
