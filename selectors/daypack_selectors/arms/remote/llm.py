@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, count
 from typing import Any, NamedTuple
 
@@ -86,8 +86,8 @@ class Llm(RemoteArm[ChatSettings]):
         chosen = [choices[ref]._replace(why="chosen by the model", score=None) for ref in refs]
         # What the model passed over comes last. It is listed so that the packer knows what each entry requires.
         rest = [entry.candidate for entry in catalog.entries.values()]
-        return replace(
-            ranking, candidates=list(accumulated([*catalog.kept, *chosen, *ranking.candidates, *rest], room))
+        return ranking._replace(
+            candidates=list(accumulated([*catalog.kept, *chosen, *ranking.candidates, *rest], room))
         )
 
     @staticmethod
