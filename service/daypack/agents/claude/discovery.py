@@ -12,6 +12,8 @@ from daypack.sources.project import Project, composed
 from daypack.sources.session import LocalSession
 from daypack.sources.session_files import SessionHeader, file_sessions, files_in, header_records, last_records, seconds
 
+_BY_THE_PROGRAM = ("<command-name>", "<local-command-", "<task-notification>")
+
 
 def scan(project: Project | None) -> Iterator[LocalSession]:
     # Every folder is searched: its name is lossy, and a session that moves may stay in it.
@@ -62,7 +64,7 @@ def _is_conversation(record: Record) -> bool:
         case {"type": "assistant", "message": dict(message)}:
             return message.get("model") != "<synthetic>"
         case {"type": "user", "message": {"content": content}} if not record.get("isMeta"):
-            return not (isinstance(content, str) and content.startswith(("<command-name>", "<local-command-")))
+            return not (isinstance(content, str) and content.startswith(_BY_THE_PROGRAM))
     return False
 
 

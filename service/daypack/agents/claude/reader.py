@@ -10,10 +10,12 @@ from daypack.agents.claude.tree import Role, Tree
 from daypack.sources.formats.blocks import blocks_of, read_reply, text_of
 from daypack.sources.formats.reader import Reader
 from daypack.sources.formats.records import Record
-from daypack.sources.formats.tags import inside
+from daypack.sources.formats.tags import ends_with_closing_tag, inside
 from daypack.sources.formats.transcript import Transcript
 
 _MAX_QUEUED = 100
+_HANDOVER_EVENTS = ("SessionStart", "UserPromptSubmit", None)
+"""A hook at another event may pass on what a tool printed."""
 _CONVERSATION = ("user", "assistant", "attachment", "system")
 _BOOKKEEPING = frozenset(
     """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
@@ -119,7 +121,7 @@ class ClaudeReader(Reader):
             self._shell_call = f"shell-{self.out.number}"
             self.out.call("shell", inside(text, "bash-input"), self._shell_call)
             return True
-        elif text.startswith(("<bash-stdout>", "<bash-stderr>")) and text.rstrip().endswith(">"):
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")) and ends_with_closing_tag(text):
             streams = (inside(text, "bash-stdout"), inside(text, "bash-stderr"))
             self.out.result("\n".join(filter(None, streams)), self._shell_call)
         elif _origin(record) == "channel":
@@ -152,7 +154,7 @@ class ClaudeReader(Reader):
         kind = attachment.get("type") or ""
         if kind == "queued_command":
             self._queued_command(attachment)
-        elif kind in ("hook_additional_context", "hook_success"):
+        elif kind in ("hook_additional_context", "hook_success") and attachment.get("hookEvent") in _HANDOVER_EVENTS:
             for block in blocks_of(attachment.get("content")):  # one for each hook
                 self.out.handed(text_of([block], self.out))
         else:

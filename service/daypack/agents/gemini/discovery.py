@@ -60,5 +60,13 @@ def _header(path: Path) -> SessionHeader | None:
         header, latest = next(header_records(path), {}), last_records(path)
     if header.get("kind") == "subagent":
         return None
-    last = next((record for record in latest if record.get("type") in ("user", "gemini")), {})
+    last = next(filter(_is_conversation, latest), {})
     return SessionHeader(header.get("sessionId"), None, time=seconds(last.get("timestamp")))
+
+
+def _is_conversation(record: Record) -> bool:
+    """Opening a session again writes its context and a hook's."""
+    match record:
+        case {"type": "user", "content": str(text) | [{"text": str(text)}]}:
+            return not (text.startswith(("<session_context>", "<hook_context>")) and text.rstrip().endswith("context>"))
+    return record.get("type") in ("user", "gemini")

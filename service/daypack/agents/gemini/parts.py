@@ -12,10 +12,10 @@ from daypack_selectors.envelope_parser import cut_out, find
 _INJECTED = Tags("session_context", "hook_context")
 _NOTICE = re.compile(
     r"System: Please continue\.?$|Background execution update:\n|This is the Gemini CLI\. We are setting up"
-    r"|Here is (?:the|a summary of changes in the) user's editor context"
+    r"|Here is (?:the|a summary of changes in the) user's editor context,? (?:as a|in) JSON"
 )
 _STEERING = ("User steering update:\n", "User hints:\n")
-_REFERENCED_FILES = "--- Content from referenced files ---"
+_REFERENCED_FILES = re.compile(r"^--- Content from referenced files ---$", re.MULTILINE)
 _SHELL_START = "I ran the following shell command:\n```sh\n"
 _SHELL_MIDDLE = "\n```\n\nThis produced the following result:\n```\n"
 _PLAN_FEEDBACK = "Plan rejected. User feedback: "
@@ -105,10 +105,10 @@ def _files_start(text: str) -> int | None:
     """Where the content of referenced files begins. An envelope before that may quote the same heading."""
     position = 0
     for found in find(text):
-        if _REFERENCED_FILES in text[position : found.start]:
+        if _REFERENCED_FILES.search(text, position, found.start):
             break
         position = found.end
-    return start if (start := text.find(_REFERENCED_FILES, position)) >= 0 else None
+    return heading.start() if (heading := _REFERENCED_FILES.search(text, position)) else None
 
 
 def _read_hook_context(text: str, out: Transcript) -> None:

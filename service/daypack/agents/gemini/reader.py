@@ -9,7 +9,7 @@ from operator import attrgetter
 from daypack.agents.gemini.parts import calls_in, read_call, read_result, read_user, responses_in, text_in
 from daypack.sources.formats.reader import MALFORMED, Reader
 from daypack.sources.formats.records import Record
-from daypack.sources.formats.tags import inside
+from daypack.sources.formats.tags import ends_with_closing_tag, inside
 from daypack.sources.formats.transcript import Transcript
 
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
@@ -37,7 +37,7 @@ class _Message:
     @property
     def is_summary(self) -> bool:
         tagged = self.text.lstrip().startswith(("<state_snapshot>", "<scratchpad>"))
-        return self.record["type"] == "user" and ((tagged and self.text.rstrip().endswith(">")) or self.acknowledged)
+        return self.record["type"] == "user" and ((tagged and ends_with_closing_tag(self.text)) or self.acknowledged)
 
     def signature(self) -> object:
         """What a copy has in common with its original."""
@@ -101,6 +101,12 @@ class GeminiReader(Reader):
         self.out = copy(replay.out)
         self._read_all(messages[settled:], list(replay.unanswered))
         self.out.count_also(counts)
+        self._warn_of_branch([message for message in messages if message.removed])
+
+    def _warn_of_branch(self, messages: list[_Message]) -> None:
+        if own := [message for message in messages if not message.original]:
+            prompts = sum(message.record["type"] == "user" and bool(message.text) for message in own)
+            self.out.warn_of_branch(len(own), prompts, str(own[0].number), str(own[-1].number), "messages")
 
     def _read_all(self, messages: list[_Message], unanswered: list[Record]) -> None:
         for message in messages:
@@ -177,13 +183,15 @@ class GeminiReader(Reader):
 
     def _rewind(self, target: str) -> None:
         """Drops the target and all that follows: everything, if the target is unknown."""
-        original = None
+        original, undone = None, []
         while self._messages:
             name, message = self._messages.popitem()
-            self.out.skip("rewound")
+            undone.append(message)
             if name == target:
                 original = message.original
                 break
+        self.out.skip("rewound", len(undone))
+        self._warn_of_branch(undone[::-1])
         if original:
             self._undo_originals(original.number)
 

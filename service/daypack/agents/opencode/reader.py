@@ -100,11 +100,15 @@ class OpencodeReader(Reader):
             for answer in metadata["answers"]:
                 self.out.user(", ".join(answer), call_id=call_id)
         elif "error" in state:
-            refusal = _REFUSAL.match(state["error"]) if part["tool"] in _ASKS_PERMISSION else None
+            if (refusal := _REFUSAL.match(state["error"])) and part["tool"] not in _ASKS_PERMISSION:
+                self.out.lose("unmarked refusals, whose reason is read as the tool's output")
+                refusal = None
             self.out.result(refusal[1] if refusal else state["error"], call_id, failed=True)
             self.out.user(refusal[2] if refusal else "", call_id=call_id)
         elif "output" in state:
             output = without_reminders(state["output"])
+            if metadata.get("outputPath"):
+                self.out.lose("tool outputs that the agent shortened before it recorded them")
             if part["tool"] == "task":
                 output = inside(output, "task_result").strip("\n") or output
             self.out.result(output, call_id, failed=bool(metadata.get("exit")))

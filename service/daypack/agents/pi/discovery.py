@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from daypack.agents.pi import AGENT
+from daypack.sources.formats.records import Record
 from daypack.sources.project import Project
 from daypack.sources.session import LocalSession
 from daypack.sources.session_files import SessionHeader, file_sessions, files_in, header_records, last_records, seconds
@@ -41,5 +42,12 @@ def _header(path: Path) -> SessionHeader | None:
     header = next(header_records(path), {})
     if header.get("type") != "session":
         return None
-    last = next((record for record in last_records(path) if record.get("type") == "message"), {})
+    last = next(filter(_is_conversation, last_records(path)), {})
     return SessionHeader(header.get("id"), header.get("cwd"), time=seconds(last.get("timestamp")))
+
+
+def _is_conversation(record: Record) -> bool:
+    match record:
+        case {"type": "message", "message": {"role": role}}:
+            return role not in ("system", "custom", "hookMessage")
+    return False

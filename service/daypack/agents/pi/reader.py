@@ -90,6 +90,8 @@ class PiReader(Reader):
                 read_reply(message["content"], self.out)
             case "toolResult":
                 output = output_of(message.get("content"), self.out)
+                if isinstance(details := message.get("details"), dict) and details.get("fullOutputPath"):
+                    self.out.lose("tool outputs that the agent shortened before it recorded them")
                 self.out.result(output, message.get("toolCallId"), failed=bool(message.get("isError")))
             case "user":
                 text = text_of(message["content"], self.out)

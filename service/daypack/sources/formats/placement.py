@@ -12,9 +12,12 @@ Placement = Literal["start", "end", "quoted", "injected"]
 """It opens the message or came by a hook; it closes the message; it is in a paste or amid other words; or it is in
 text that the harness added, such as a project's instructions."""
 
-_HARNESS_BLOCKS = Tags("system-reminder", "skill", r"ide_\w+", r"\w+_context", r"[\w-]+-hook", r"(?i:\w*instructions)")
+_HARNESS_BLOCKS = Tags(
+    "system-reminder", "skill", "file(?= name=)", r"ide_\w+", r"\w+_context", r"[\w-]+-hook", r"(?i:\w*instructions)"
+)
 _HOOK_LABEL = r"\s*[\w:]+ hook (?:additional context|success): "
-_FROM_HOOK = re.compile(rf"<(?:hook_context>|[\w-]+-hook>|system-reminder>{_HOOK_LABEL})")
+_HANDS_OVER = re.compile(rf"<(?:hook_context>|[\w-]+-hook>|system-reminder>{_HOOK_LABEL}|file [^<>\n]*>\s*</file>)")
+"""A hook's text, or an attached file that holds nothing but the envelope."""
 _WRAPPING = re.compile(rf"\A{_HOOK_LABEL}|</?[\w-]+(?: [^<>\n]*)?>|^```\w*", re.MULTILINE)
 
 
@@ -22,6 +25,7 @@ def placements(text: str, found: Sequence[Found]) -> Iterator[Placement]:
     # What an envelope quotes must not pass for a tag around it.
     outside = _blanked(text, [(each.start, each.end) for each in found])
     blocks = list(_HARNESS_BLOCKS.blocks(outside))
+    handing = {start for start, _ in blocks if _HANDS_OVER.match(outside, start)}
     words = _WRAPPING.sub(lambda wrapping: " " * len(wrapping[0]), _blanked(outside, blocks))
     first_word, last_word = len(words) - len(words.lstrip()), len(words.rstrip())
     paste_start, paste_end = outside.find("<pasted_content "), outside.rfind("</pasted_content")
@@ -30,7 +34,7 @@ def placements(text: str, found: Sequence[Found]) -> Iterator[Placement]:
         block = blocks[index][0] if index >= 0 and each.start < blocks[index][1] else None
         if 0 <= paste_start < each.start < paste_end:
             yield "quoted"
-        elif block is not None and not _FROM_HOOK.match(outside, block):
+        elif block is not None and block not in handing:
             yield "injected"
         elif first_word <= each.start < last_word:
             yield "quoted"

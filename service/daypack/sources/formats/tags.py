@@ -6,6 +6,7 @@ from itertools import pairwise
 
 _CLOSING = re.compile(r"</([\w-]+)>")
 _NOT_SPACE = re.compile(r"\S")
+_HOLDS_A_FILE = ("file", "skill")
 
 
 class Tags:
@@ -36,9 +37,23 @@ class Tags:
             start, closing = opening.start(), f"</{opening[1]}>"
             limit = following.start() if following else len(text)
             if start == position or text[start - 1] == "\n" or text[start:limit].rstrip().endswith(closing):
-                end = text.index(closing, opening.end()) + len(closing)
+                end = _closing_of(opening) + len(closing)
                 position = _past_space(text, end)
                 yield start, end
+
+
+def _closing_of(opening: re.Match[str]) -> int:
+    """A file's text is not escaped, so it may hold the closing tag too. The real one is the last that starts a line."""
+    text, name, start = opening.string, opening[1], opening.end()
+    if name in _HOLDS_A_FILE and ' name="' in opening[0]:
+        following = text.find(f'<{name} name="', start)
+        if (last := text.rfind(f"\n</{name}>", start, following if following >= 0 else None)) >= 0:
+            return last + 1
+    return text.index(f"</{name}>", start)
+
+
+def ends_with_closing_tag(text: str) -> bool:
+    return _CLOSING.fullmatch(text[text.rfind("<") :].rstrip()) is not None
 
 
 def _past_space(text: str, start: int) -> int:

@@ -1,7 +1,7 @@
 """What every reader writes to: it numbers occurrences, takes envelopes out and keeps the counts."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from datetime import UTC, datetime
@@ -63,6 +63,7 @@ class Transcript:
         self._skipped: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
         self._lost: Counter[str] = Counter()
+        self._branches = deque[str](maxlen=_BRANCHES_NAMED)
 
     def __copy__(self) -> "Transcript":
         other = Transcript()
@@ -74,6 +75,7 @@ class Transcript:
         self._skipped += other._skipped
         self._unknown += other._unknown
         self.unreadable += other.unreadable
+        self._branches += other._branches
 
     def begin(self, number: int) -> None:
         if self._last_parts:
@@ -195,6 +197,14 @@ class Transcript:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
 
+    def warn_of_branch(self, size: int, prompts: int, first: str, last: str, unit: str = "occurrences") -> None:
+        """Only of a long one. No record tells a rewind from a second process that went on from an old point."""
+        if size >= _LONG_BRANCH_OCCURRENCES or prompts >= _LONG_BRANCH_PROMPTS:
+            self._branches.append(
+                f"the session went on from an earlier point, so a branch of {size:,} {unit} "
+                f"(refs {first} to {last}) is left out as rewound"
+            )
+
     def lose(self, what: str) -> None:
         """Count content that cannot be read, such as "tool outputs that are only previews"."""
         self._lost[what] += 1
@@ -211,20 +221,12 @@ class Transcript:
             return
         self._end_record()
         self._events.drop(records)
-        runs = self._occurrences.drop(records)
-        for run in runs:
-            self._count_dropped(run, cause)
-        # No record tells a rewind from a second process that went on from an old point.
-        for run in list(filter(_is_long_branch, runs))[-_BRANCHES_NAMED:] if cause == "rewound" else ():
-            self.warn(
-                f"the session went on from an earlier point, so a branch of {len(run):,} occurrences "
-                f"(refs {run[0].ref} to {run[-1].ref}) is left out as rewound"
-            )
+        self._count_dropped(self._occurrences.drop(records), cause)
 
     def drop_from(self, record: int, cause: Skipped) -> None:
         self._end_record()
         self._events.drop_from(record)
-        self._count_dropped(self._occurrences.drop_from(record), cause)
+        self._count_dropped([self._occurrences.drop_from(record)], cause)
 
     def history(self, format_name: str) -> History:
         """It shares this transcript's lists: to read on afterwards, ask a copy."""
@@ -238,7 +240,7 @@ class Transcript:
             skipped=dict(sorted(self._skipped.items())),
             unreadable_lines=self.unreadable,
             unknown_records={outgoing(name).text: count for name, count in sorted(self._unknown.items())},
-            warnings=tuple(outgoing(warning).text for warning in (*self.warnings, *self._losses())),
+            warnings=tuple(outgoing(warning).text for warning in (*self.warnings, *self._branches, *self._losses())),
         )
         return History(
             self._occurrences.values,
@@ -290,10 +292,13 @@ class Transcript:
         self._part += 1
         return str(self.number) if self._part == 1 else f"{self.number}.{self._part}"
 
-    def _count_dropped(self, occurrences: list[Occurrence], cause: Skipped) -> None:
-        self.skip(cause, len(occurrences))
-        for occurrence in occurrences:
-            self._origins.pop(occurrence.ref, None)
+    def _count_dropped(self, runs: Iterable[list[Occurrence]], cause: Skipped) -> None:
+        for run in runs:
+            self.skip(cause, len(run))
+            for occurrence in run:
+                self._origins.pop(occurrence.ref, None)
+            if cause == "rewound" and run:
+                self.warn_of_branch(len(run), sum(item.kind == "user" for item in run), run[0].ref, run[-1].ref)
 
 
 def _placed(text: str) -> Iterable[tuple[Found, str]]:
@@ -308,10 +313,6 @@ def _placed(text: str) -> Iterable[tuple[Found, str]]:
 def is_session_id(name: object) -> bool:
     """An id is shown and sent on, so one that is shaped like a credential counts as none."""
     return isinstance(name, str) and name.isprintable() and outgoing(name).text == name
-
-
-def _is_long_branch(run: list[Occurrence]) -> bool:
-    return len(run) >= _LONG_BRANCH_OCCURRENCES or sum(item.kind == "user" for item in run) >= _LONG_BRANCH_PROMPTS
 
 
 def _is_checkpoint(tool: str, arguments: Any) -> bool:
