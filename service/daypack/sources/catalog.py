@@ -1,17 +1,22 @@
 """Finding sessions in the agents' folders."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from daypack.sources.agent import agents
 from daypack.sources.memos import Memo
 from daypack.sources.project import Project
-from daypack.sources.session import LocalSession, Opening
 from daypack.sources.transcripts import read_file
 from daypack_selectors.history import History
 from daypack_selectors.refusal import Refusal
+
+if TYPE_CHECKING:
+    from daypack.sources.session import LocalSession, Opening
 
 
 class Catalog:

@@ -9,7 +9,7 @@ MAX_SESSION_BYTES = 2**30
 MAX_JUNK_LINES = 100_000
 """How many more lines without a record a source may have than lines with one."""
 
-_BUFFER_BYTES = 2**18
+_BUFFER_BYTES = 2**16
 _ANY_EXPANSION_BYTES = 2**25
 _MAX_EXPANSION = 200
 _LONGEST_COMPRESSED_LINE = 2**27

@@ -1,12 +1,12 @@
 """Messages from one Daypack process to the next, such as from the end of a session to a start."""
 
-import hashlib
 import os
 import time
 from contextlib import suppress
 
 from daypack.sources.homes import daypack_state
 from daypack.sources.project import Project
+from daypack_selectors.digest import sha256_hex
 
 
 class Memo:
@@ -34,7 +34,7 @@ class Memo:
 
 
 def digest(*key: object) -> str:
-    return hashlib.sha256(ascii([str(part) for part in key]).encode()).hexdigest()[:16]
+    return sha256_hex(ascii([str(part) for part in key]).encode())[:16]
 
 
 def resuming(agent: str, project: Project) -> Memo:
