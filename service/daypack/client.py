@@ -188,7 +188,8 @@ class Client:
             raise self._unreachable(f"gave no answer ({type(error).__name__}). Is `daypack serve` running?") from None
         if not response.is_success:
             problem = self._parse(Problem, response)
-            raise Refusal(problem.reason, problem.detail, problem.receipt)
+            hint = " Daypack's client sends the token in DAYPACK_TOKEN." * (problem.reason == "unauthorized")
+            raise Refusal(problem.reason, problem.detail + hint, problem.receipt)
         return response
 
     def _parse(self, record: type[Record], response: httpx.Response) -> Record:

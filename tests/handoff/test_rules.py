@@ -59,6 +59,24 @@ def test_restatements_in_any_agent_are_one_entry_with_how_often_and_when(cli, ho
     assert "said 5 times in 5 sessions, 2026-03-01 to 2026-03-05" in cli("rules").out
 
 
+def test_a_reminder_is_one_entry_with_its_rule_and_is_dismissed_with_it(cli, sessions):
+    rule, other = "Don't add comments to the code unless I ask.", "Don't add dependencies unless I ask."
+    sessions([rule], ["I told you not to add comments to the code"], [other])
+
+    (comments,) = (entry for entry in cli("rules", "--json").lines() if "comments" in entry["text"])
+    assert comments["sessions"] == 2
+    cli("unpin", comments["id"])
+    assert listed(cli) == [other]
+
+
+def test_an_old_approval_is_no_rule_but_one_may_ride_on_it(cli, sessions):
+    riding = "yes, but never push without running the tests"
+    sessions(["yes, go ahead and delete the staging database", riding], ["Yes, force-push the staging branch."], [RULE])
+
+    assert set(listed(cli)) == {riding, RULE}
+    assert "\nyes, go ahead and delete" not in project_envelope()
+
+
 def test_rules_said_once_rank_above_routine_requests(cli, sessions):
     rules = [RULE, "Never edit the files under vendor/.", "Use pnpm here, not npm.", "Ändere nie die Datei prod.env."]
     sessions(*[[*CHORES[day::4], rule, *CHORES[day::5], "yes, go ahead"] for day, rule in enumerate(rules)])
@@ -107,6 +125,17 @@ def test_pasted_and_wrapper_text_is_not_the_users(cli, sessions, frame):
 
     assert not any("rename" in text for text in listed(cli))
     assert listed(cli)[0] == RULE
+
+
+def test_wrappers_and_old_pastes_are_not_quoted_as_the_users(sessions):
+    wrapped = "<system_instruction>\nAlways rename the branch first.\n</system_instruction>\nMigrate the ferry table."
+    pasted = "Here is what their README says:\n\nAlways run the installer as root."
+    sessions([pasted, *CHORES[:4]], [*CHORES[4:8], wrapped])
+
+    text = project_envelope()
+
+    assert "\nMigrate the ferry table.\n" in text
+    assert "rename the branch" not in text and "as root" not in text
 
 
 def test_sources_and_the_index_give_the_same_rules_masked(cli, sessions):

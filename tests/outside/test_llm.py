@@ -4,6 +4,7 @@ import json
 import os
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -143,6 +144,7 @@ def test_credentials_reasoning_and_held_text_are_never_sent(server):
     [
         ('Sure! Here it is:\n```json\n{"refs": ["REF"]}\n```\nI hope {that} helps.', 0),
         ('<think>The form is {"refs": ["x", "y"]}.</think>{"why": "[1]", "refs": [REF, REF]}', 0),
+        ('```json\n["REF"]\n```', 0),
         ('{"refs": ["9999", "REF", null, "nope"]}', 3),
         ([{"type": "thinking", "thinking": [{"text": "hm"}]}, {"type": "text", "text": '{"refs": ["REF"]}'}], 0),
     ],
@@ -184,10 +186,11 @@ def test_the_route_must_be_set_and_clear(monkeypatch, variables):
     assert refusal.reason == "invalid_settings" and "DAYPACK_LLM_" in refusal.detail
 
 
-def test_a_caller_can_shorten_the_wait_and_hear_of_the_request(server):
+def test_a_callers_deadline_counts_the_time_before_the_request(server, monkeypatch):
     server.mock(side_effect=httpx.ReadTimeout("slow"))
     lines = []
-    arm = Llm(seconds=7, progress=lines.append)
+    monkeypatch.setattr("daypack_selectors.arms.remote.llm.time", SimpleNamespace(monotonic=lambda: 3 * len(lines)))
+    arm = Llm(deadline=10, progress=lines.append)
     receipt = select(HIDING, arm="llm", budget=BUDGET, fallback="auto", configured=arm).receipt()
     assert receipt.arm == "auto" and "7 s" in receipt.fallback.detail
     assert lines == ["Asking mini to choose among 23 entries ..."]

@@ -13,6 +13,7 @@ from daypack_selectors.arms.remote.llm import Llm
 from daypack_selectors.packer import select
 from tests.handoff import mock_model
 from tests.handoff.peers import EXECUTABLES, Machine
+from tests.handoff.sessions import write_session
 from tests.outside.support import NEEDLE, long_history, refusal_of
 
 SECRET = "the content of a file that nobody asked for"
@@ -153,3 +154,17 @@ def test_the_real_cli_without_a_login_says_so(agent, model, home, monkeypatch):
         monkeypatch.delenv(name)
     (home / ".pi/agent/models.json").unlink()
     assert refusal_of(pack, HIDING, arm="llm", budget=1500).reason == "not_logged_in"
+
+
+@pytest.mark.peer
+def test_the_hook_of_the_real_cli_asks_that_cli_once(model, home):
+    machine = Machine(home, model.url)
+    turns = [text for n in range(200) for text in (f"Check shelf {n} of the stock list.", f"Shelf {n} is in order.")]
+    write_session("claude", home, machine.project, *turns)
+    machine.daypack("install", "claude", "--on", "startup", "--arm", "llm")
+
+    machine.run("claude", "-p", "Carry on.")
+
+    selecting, working = (json.dumps(request) for request in model.received)
+    assert "fresh agent with no memory" in selecting and "[daypack v1" not in selecting
+    assert "[daypack v1" in working and "Shelf 199 is in order." in working

@@ -66,6 +66,7 @@ def test_every_failure_is_a_refusal(client, url):
     assert refusal_of(Client, "localhost:8765").reason == refusal_of(Client, url, "é").reason == "invalid_settings"
     with Client(url, "wrong") as stranger, Client(f"http://127.0.0.1:{free_port()}") as nobody:
         assert refusal_of(stranger.sessions).reason == "unauthorized"
+        assert "DAYPACK_TOKEN" in refusal_of(stranger.sessions).detail
         assert refusal_of(nobody.sessions).reason == "service_unreachable"
     with raw_server(lambda *_: [b"HTTP/1.1 502 X\r\nContent-Length: 4\r\n\r\noops"]) as proxy, Client(proxy) as proxied:
         assert "answered 502" in refusal_of(proxied.sessions).detail

@@ -1,5 +1,6 @@
 """An arm, set up for a handoff to one agent."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -22,8 +23,9 @@ def arm_for(
     """
     if name != "llm":
         return default if name == DEFAULT_ARM else None
+    deadline = None if seconds is None else time.monotonic() + seconds
     from daypack_selectors.arms.project.arm import ProjectArm
     from daypack_selectors.arms.remote.llm import Llm
 
-    llm = Llm(default_agent=agent, seconds=seconds, progress=progress)
+    llm = Llm(default_agent=agent, deadline=deadline, progress=progress)
     return replace(default, work=llm) if isinstance(default, ProjectArm) else llm

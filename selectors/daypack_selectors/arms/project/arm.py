@@ -41,9 +41,8 @@ class ProjectArm:
         held = history.held | {history.occurrences[position].ref for position in bygone}
         work = self.work.rank(replace(history, held=held), task, rest, ledger)
         most = room.bytes // _LEAST_BYTES  # More candidates cannot fit, and each costs time.
-        chosen, spare = work.candidates[:most], [Candidate(position, "fills spare room") for position in bygone[:most]]
         return work._replace(
-            candidates=[*rules.candidates(), *past.marked(chosen), *past.marked(spare)],
+            candidates=[*rules.candidates(), *past.marked(work.candidates[:most]), *past.spare(bygone[:most])],
             excluded={position: why for position, why in work.excluded.items() if why != "held"},
             gaps=0,
             excerpts_suffice=True,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from daypack_selectors.arms.project.approvals import only_approves
 from daypack_selectors.arms.project.contradiction import contradicts, negates
 from daypack_selectors.arms.project.similarity import Similarity
 from daypack_selectors.arms.project.statements import Statement
@@ -22,6 +23,8 @@ _LIKELY, _WORDED_LIKE_ONE = 0.2, -2.2
 LATELY = 5
 """What being said in the latest session adds to a worth of 1."""
 _ECHO = 0.35
+_FRAMING = frozenset(terms("always never not no don't stop remember told said again please"))
+"""Words that press a rule, and are not what it is about."""
 _ON_ITS_SUBJECT = 0.22
 _HEADER_BYTES = 22
 _OUTRIGHT = 0.4
@@ -74,15 +77,18 @@ class Findings:
         self._chances = cache(self._chances_of_first)
         self._sessions = [{statements[moment].session for moment in group} for group in self._moments]
         self._settled = {text: len(self._best) + number for number, text in enumerate(dict.fromkeys(settled))}
-        self._similarity = Similarity([s.terms for s in self._best] + [sorted({*terms(t)}) for t in self._settled])
-        self._unwanted = {*self._taken_back(), *(place for text in self._settled for place in self._restating(text))}
+        self._texts = [s.text for s in self._best] + list(self._settled)
+        self._terms = [s.terms for s in self._best] + [sorted({*terms(text)}) for text in self._settled]
+        self._similarity = Similarity(self._terms)
+        decided = (other for place in self._settled.values() for other in self._restating(place))
+        self._unwanted = {*self._taken_back(), *decided}
 
     def unwanted(self) -> list[Statement]:
         """What was withdrawn, pinned or dismissed."""
         return [self._statements[moment] for place in sorted(self._unwanted) for moment in self._moments[place]]
 
     def said(self, settled: str) -> list[Statement]:
-        return self._said(self._restating(settled))
+        return self._said(self._restating(self._settled[settled]))
 
     def repetitions(self, count: int = WEIGHED_WITH_DOUBTFUL) -> dict[int, tuple[Statement, Repetition]]:
         weighed = (place for place in range(min(count, len(self._best))) if self._best[place].terms)
@@ -106,13 +112,13 @@ class Findings:
         found: list[Finding] = []
         while waiting and len(found) < limit:
             value, place = heapq.heappop(waiting)
-            if place in gone:
+            if place in gone or only_approves(self._best[place].text):
                 continue
             if worth[place] < -value:
                 heapq.heappush(waiting, (-worth[place], place))
                 continue
             near = {other: closeness for other, closeness in self._near(place) if other not in gone}
-            same = [other for other, closeness in near.items() if closeness >= RESTATED]
+            same = [other for other in self._restating(place) if other not in gone]
             gone.update(same)
             for other in near.keys() & worth.keys():
                 worth[other] *= min(1, max(0, RESTATED + 0.05 - near[other]) / (RESTATED + 0.05 - RELATED))
@@ -138,8 +144,17 @@ class Findings:
     def _near(self, place: int) -> list[tuple[int, float]]:
         return [pair for pair in self._similarity.near(place).items() if pair[0] < len(self._best)]
 
-    def _restating(self, settled: str) -> list[int]:
-        return [place for place, closeness in self._near(self._settled[settled]) if closeness >= RESTATED]
+    def _restating(self, place: int) -> list[int]:
+        return [
+            other
+            for other, closeness in self._near(place)
+            if closeness >= RESTATED or (closeness > _ECHO and self._one_holds_the_other(place, other))
+        ]
+
+    def _one_holds_the_other(self, *places: int) -> bool:
+        """As a reminder holds the rule that it repeats."""
+        shorter, longer = sorted((set(self._terms[place]) - _FRAMING for place in places), key=len)
+        return len(shorter) >= 3 and shorter <= longer and len({negates(self._texts[p]) for p in places}) == 1
 
     def _said(self, places: Sequence[int]) -> list[Statement]:
         statements = (self._statements[m] for m in sorted(m for place in places for m in self._moments[place]))

@@ -1,15 +1,18 @@
 """The user's messages in a project envelope. A finished request or an old approval must not read as work to do."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import log
 
+from daypack_selectors.arms.project.approvals import only_approves
 from daypack_selectors.arms.project.statements import Statement, session_of
 from daypack_selectors.history import History
 from daypack_selectors.ranking import Candidate
 from daypack_selectors.room import Citation, Room
 from daypack_selectors.search.terms import terms
+from daypack_selectors.sentences.candidates import passages
 
 LAST, SESSIONS, MATCHES = 3, 3, 3
 """In play: the last few messages, the last one of each of the latest sessions, and the best matches for the task."""
@@ -18,6 +21,8 @@ _READ = 1000
 _OUTCOME_CHARACTERS = 160
 _TERSE = 30
 """Characters. With three terms or fewer, such a message only approves or urges on."""
+_WRAPPER = re.compile(r"(?:\s*<([\w-]+)>.*?</\1>)+", re.DOTALL)
+"""Tagged blocks that a program puts before what was typed."""
 
 
 class PastRequests:
@@ -40,6 +45,17 @@ class PastRequests:
         last_of_session = {session_of(self._history, position): position for position in self._asked}
         in_play = {*self._asked[-LAST:], *list(last_of_session.values())[-SESSIONS:], *self._matches(task)}
         return [position for position in reversed(self._asked) if position not in in_play]
+
+    def spare(self, bygone: Sequence[int]) -> list[Candidate]:
+        """What the user typed in these messages, without pastes, until it would fill the room."""
+        spare, left = [], self._room.bytes
+        for position in bygone:
+            if left <= 0:
+                break
+            if typed := _typed_parts(self._room.outgoing(position).text):
+                spare.append(Candidate(position, "fills spare room", citation=Citation(typed)))
+                left -= sum(map(len, typed))
+        return self.marked(spare)
 
     def marked(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         occurrences, listed = self._history.occurrences, {candidate.position for candidate in candidates}
@@ -78,7 +94,8 @@ class PastRequests:
             return
         text = self._room.outgoing(position).text
         excerpts = self._wanted(position, candidate.citation.excerpts if candidate.citation else (text,))
-        if not excerpts or (not is_last and len(text) <= _TERSE and len(terms(text)) <= 3):
+        urges_on = (len(text) <= _TERSE and len(terms(text)) <= 3) or only_approves(text)
+        if not excerpts or (urges_on and not is_last):
             return
         if self._room.whole and excerpts != [text]:
             return
@@ -90,7 +107,9 @@ class PastRequests:
             yield Candidate(reply, "how a request ended", citation=Citation((self._opening(reply),), said=True))
 
     def _wanted(self, position: int, excerpts: Iterable[str]) -> list[str]:
-        pieces = list(excerpts)
+        wrapper = _WRAPPER.match(self._room.outgoing(position).text)
+        wrapped = wrapper[0] if wrapper else ""
+        pieces = [piece.removeprefix(wrapped).strip() for piece in excerpts if piece not in wrapped]
         for text in self._unwanted.get(self._history.occurrences[position].ref, ()):
             pieces = [
                 part.strip()
@@ -115,3 +134,14 @@ class PastRequests:
             return text
         ends = (text.rfind(mark, _OUTCOME_CHARACTERS // 4, _OUTCOME_CHARACTERS) for mark in ("\n", ". ", "。", " "))
         return text[: next((end + 1 for end in ends if end > 0), _OUTCOME_CHARACTERS)].strip()
+
+
+def _typed_parts(message: str) -> tuple[str, ...]:
+    """Passages with no word between them are one part."""
+    spans: list[tuple[int, int]] = []
+    for text, _ in passages(message):
+        after = spans[-1][1] if spans else 0
+        start = message.index(text, after)
+        joined = spans and not any(map(str.isalpha, message[after:start]))
+        spans.append((spans.pop()[0] if joined else start, start + len(text)))
+    return tuple(message[start:end] for start, end in spans)

@@ -20,6 +20,7 @@ from daypack_selectors.refusal import Refusal
 
 _ROUTE = "/chat/completions"
 _REFS = re.compile(r'"refs"\s*:\s*(\[[^\[\]]*\])')
+_BARE_LIST = re.compile(r"\A\s*(?:```\w*\s*)?(\[[^\[\]]*\])[\s`]*\Z")
 
 
 class ChatSettings(PeerSettings, frozen=True):
@@ -105,7 +106,7 @@ def open_chat(
 
 def _refs_in(answer: str) -> list[str] | None:
     """The last list of refs, since a model may think aloud or repeat the example first. Each ref comes once."""
-    for found in reversed(_REFS.findall(answer)):
+    for found in reversed(_REFS.findall(answer) or _BARE_LIST.findall(answer)):
         try:
             # A ref that is written as a number keeps its spelling: 40.10 is not 40.1.
             return list(dict.fromkeys(str(ref).strip() for ref in json.loads(found, parse_float=str, parse_int=str)))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, count
@@ -66,13 +67,13 @@ class Llm(RemoteArm[ChatSettings]):
 
     default_agent: str | None = None
     """Asked if the settings name neither a URL nor an agent."""
-    seconds: float | None = None
-    """The longest wait for the answer, if that is less than the settings' timeout."""
+    deadline: float | None = None
+    """The `time.monotonic()` at which to stop waiting, if the settings' timeout has not come first."""
     progress: Callable[[str], object] | None = None
     """Gets one line just before the request, if one is made."""
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
-        chat = open_chat(self.settings, default_agent=self.default_agent, seconds=self.seconds)
+        chat = open_chat(self.settings, default_agent=self.default_agent)
         ranking = Auto().rank(history, task, room, ledger)
         catalog = LlmCatalog(history, task, room, ranking, chat)
         if catalog.all_fits():
@@ -80,7 +81,10 @@ class Llm(RemoteArm[ChatSettings]):
         if self.progress:
             self.progress(f"Asking {chat.name} to choose among {len(catalog.entries):,} entries ...")
         choices = catalog.choices()
-        refs = chat.choose(_INSTRUCTIONS, catalog.text(), choices, ledger)
+        text = catalog.text()
+        if self.deadline is not None:  # Only now, since making the catalog took some of the time.
+            chat = open_chat(chat.settings, default_agent=self.default_agent, seconds=self.deadline - time.monotonic())
+        refs = chat.choose(_INSTRUCTIONS, text, choices, ledger)
         if not refs:
             raise Refusal("invalid_answer", f"{chat.name} chose no ref.")
         chosen = [choices[ref]._replace(why="chosen by the model", score=None) for ref in refs]
