@@ -69,6 +69,14 @@ def test_a_reminder_is_one_entry_with_its_rule_and_is_dismissed_with_it(cli, ses
     assert listed(cli) == [other]
 
 
+def test_two_rules_in_one_frame_stay_two(cli, sessions):
+    rules = ["Always run the linter before you commit.", "Always run the tests before you commit."]
+    sessions(rules[:1], rules[1:])
+    assert sorted(listed(cli)) == rules
+    cli("unpin", rules[0])
+    assert listed(cli) == rules[1:]
+
+
 def test_an_old_approval_is_no_rule_but_one_may_ride_on_it(cli, sessions):
     riding = "yes, but never push without running the tests"
     sessions(["yes, go ahead and delete the staging database", riding], ["Yes, force-push the staging branch."], [RULE])
@@ -92,6 +100,8 @@ def test_rules_said_once_rank_above_routine_requests(cli, sessions):
         ("Never touch the migrations folder.", "You can touch the migrations folder now."),
         ("Always use npm for installs.", "From now on use pnpm instead of npm."),
         ("Always update the changelog.", "You no longer need to update the changelog."),
+        ("Always run mypy before committing.", "No need to run mypy any more."),
+        ("Always run mypy before committing.", "Ignore my earlier rule about mypy."),
         ("Always run black before committing.", "Stop running black, we dropped it."),
     ],
 )
@@ -116,6 +126,7 @@ def test_a_rule_that_is_said_again_after_its_withdrawal_is_back(cli, sessions):
     [
         "<system_instruction>\n{}\n</system_instruction>\n\nFix it.",
         "Look:\n```\n{}\n```",
+        'From a guide:\n"{} Keep it short."\nIs that any good?',
         "I got this review:\n\n{}",
         'What is this?\n<pasted_content id="1">\n{}\n</pasted_content id="1">',
     ],
@@ -190,6 +201,17 @@ def test_finished_requests_and_old_approvals_are_not_delivered_as_requests(long_
     for text in (project_envelope(), select(history, configured=arm).envelope):
         assert [item.text for item in parse(text).occurrences if item.kind == "user"] == []
         assert "\nyes, go ahead\n" not in text
+
+
+def test_in_little_room_a_finished_session_does_not_end_on_a_request(home, project):
+    done = "Renamed the cart to the basket and deleted the snapshots. " + "All of the tests pass. " * 20
+    write_session("claude", home, project, RULE, "Noted.", when=MARCH_1)
+    write_session("claude", home, project, "Rename the cart.", "Delete the snapshots too?", "yes do it", done)
+
+    for budget in range(850, 1500, 50):
+        text = project_envelope(budget=budget)
+        assert "yes do it" not in text
+        assert "Delete the snapshots too?" not in text or "tests pass" in text
 
 
 def test_a_request_that_was_never_answered_is_still_one(long_project, home, project):

@@ -88,7 +88,7 @@ def scored(message: str) -> list[tuple[str, float, Assessment]]:
 
 
 def passages(message: str) -> Iterator[tuple[str, Traits]]:
-    spans = _spans(message)
+    spans = passage_spans(message)
     typed = sum(end - start for start, end in spans)
     polish = log1p(sum(len(_POLISH.findall(message, max(0, start - 4), end)) for start, end in spans))
     for start, end in spans:
@@ -117,7 +117,7 @@ def _clauses(text: str) -> list[str]:
     return [clause for clause in _CLAUSE_END.split(text) if len(clause) > 8] or [text]
 
 
-def _spans(message: str) -> list[tuple[int, int]]:
+def passage_spans(message: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for text, start, end in typed_sentences(message):
         first, last = spans[-1] if spans else (start, end)

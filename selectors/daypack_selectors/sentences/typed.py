@@ -14,7 +14,8 @@ _OPENING = re.compile(r"\s*(?:(```|~~~)|<([A-Za-z][\w:-]*)(?:\s[^<>]*)?>)")
 _MACHINE_LINE = re.compile(
     r"\s*(?:[>$❯➜%|│┃├└┌╭╰─━⎿●⏺✓✔✗✖✘⚠{}]|//|/\*|@@|\+\+\+|--- \S|[\[(]?\d{1,4}[-:/]\d\d[-:/]\d\d\S*\s\S*[\d\[A-Z]{2}"
     r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|TRACE|FATAL|FAIL|FAILED|PASS)\b|\w*(?:Error|Exception|error|warning|fatal): "
-    r"|Traceback \(|File \"|at \S+ \(|E {3}|\"[^\"]*\": |\S+:\d+:|\S+@\S+.{0,60}[$%#] |\[[\w.-]+[:/]\S+\] )"
+    r"|Traceback \(|File \"|at \S+ \(|E {3}|\"[^\"]*\": |\S+:\d+:|\S+@\S+.{0,60}[$%#] |\[[\w.-]+[:/]\S+\] "
+    r"|[\"“][^\"“”]{20,}[\"”]\s*$)"
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[(\"'*_“¿¡]*[^\W\d_]+(?:['’/-][^\W\d_]+)*[)\"'*_”.,:;!?]*(?!\S)")
 _CODE_MARK = re.compile(r"[={}\[\]<>|\\]|\w\(|\S {3,}(?=\S)|;$")

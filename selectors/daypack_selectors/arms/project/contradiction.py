@@ -7,6 +7,7 @@ from daypack_selectors.search.terms import terms
 
 _REJECTION = re.compile(
     r"(?:(?P<replaced>\binstead of|\brather than|, not)|\b(?:never|not|no|stop|avoid|dont|\w+n['’]t)(?! forget))"
+    r"(?: (?:need|have) to(?=.*\bany ?more\b))?"
     r"\b(?P<subject>.*?)(?=[,;:!?]|\.(?:\s|$)|\b(?:and|but|any ?more|again)\b|$)",
     re.IGNORECASE | re.DOTALL,
 )

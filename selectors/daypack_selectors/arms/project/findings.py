@@ -23,12 +23,16 @@ _LIKELY, _WORDED_LIKE_ONE = 0.2, -2.2
 LATELY = 5
 """What being said in the latest session adds to a worth of 1."""
 _ECHO = 0.35
-_FRAMING = frozenset(terms("always never not no don't stop remember told said again please"))
-"""Words that press a rule, and are not what it is about."""
+_FRAMING = frozenset(
+    terms("always never not no don't stop use please again more remember told said forget ignore earlier rule")
+)
+"""Words that press a rule or take it back, and are not what it is about."""
 _ON_ITS_SUBJECT = 0.22
 _HEADER_BYTES = 22
 _OUTRIGHT = 0.4
 """Of two statements that contradict each other, the later ends the earlier if both are this outright."""
+_DECLARED, _SHORT = 0.9, 6
+"""In a rule this outright, of at most this many terms, one other word makes another rule."""
 
 
 class Finding(NamedTuple):
@@ -145,16 +149,19 @@ class Findings:
         return [pair for pair in self._similarity.near(place).items() if pair[0] < len(self._best)]
 
     def _restating(self, place: int) -> list[int]:
-        return [
-            other
-            for other, closeness in self._near(place)
-            if closeness >= RESTATED or (closeness > _ECHO and self._one_holds_the_other(place, other))
-        ]
+        return [other for other, closeness in self._near(place) if closeness > _ECHO and self._is_same(place, other)]
 
-    def _one_holds_the_other(self, *places: int) -> bool:
-        """As a reminder holds the rule that it repeats."""
-        shorter, longer = sorted((set(self._terms[place]) - _FRAMING for place in places), key=len)
-        return len(shorter) >= 3 and shorter <= longer and len({negates(self._texts[p]) for p in places}) == 1
+    def _is_same(self, place: int, other: int) -> bool:
+        closeness = self._similarity.near(place)[other]
+        shorter, longer = sorted((self._subject(place), self._subject(other)), key=len)
+        if shorter - longer and len(longer) <= _SHORT and self._best[other].outright > _DECLARED:
+            return False  # One frame with two things in it: "run the linter first" and "run the tests first".
+        # A reminder holds the rule that it repeats.
+        held = shorter <= longer and len(shorter) >= (2 if shorter == longer else 3)
+        return closeness >= RESTATED or (held and negates(self._texts[place]) == negates(self._texts[other]))
+
+    def _subject(self, place: int) -> set[str]:
+        return set(self._terms[place]) - _FRAMING
 
     def _said(self, places: Sequence[int]) -> list[Statement]:
         statements = (self._statements[m] for m in sorted(m for place in places for m in self._moments[place]))
@@ -183,7 +190,7 @@ class Findings:
         """Wordings that were last said before a retraction on their subject, or before their opposite."""
         for place, later in enumerate(self._best):
             if later.retracts:
-                yield from self._earlier(place) or self._just_before(place)
+                yield from self._earlier(place) or self._named(place) or self._just_before(place)
             elif later.outright > _OUTRIGHT and place < WEIGHED:
                 rules = (other for other in self._earlier(place) if self._best[other].outright > _OUTRIGHT)
                 yield from (rule for rule in rules if contradicts(self._best[rule].text, later.text))
@@ -192,6 +199,13 @@ class Findings:
         """The wordings on its subject that were last said before it."""
         related = (other for other, closeness in self._near(place) if closeness >= _ON_ITS_SUBJECT)
         return [other for other in related if self._moments[other][-1] < self._moments[place][-1]]
+
+    def _named(self, place: int) -> list[int]:
+        """The latest outright rule that has all of a retraction's subject."""
+        subject, moment = self._subject(place), self._moments[place][-1]
+        rules = (p for p, rule in enumerate(self._best) if rule.outright > _OUTRIGHT and self._moments[p][-1] < moment)
+        named = [rule for rule in rules if subject and subject.issubset(self._terms[rule])]
+        return sorted(named, key=lambda rule: self._moments[rule][-1])[-1:]
 
     def _just_before(self, place: int) -> list[int]:
         """What a retraction without a subject, such as "Scratch that", refers to."""

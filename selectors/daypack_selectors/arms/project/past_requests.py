@@ -12,7 +12,7 @@ from daypack_selectors.history import History
 from daypack_selectors.ranking import Candidate
 from daypack_selectors.room import Citation, Room
 from daypack_selectors.search.terms import terms
-from daypack_selectors.sentences.candidates import passages
+from daypack_selectors.sentences.candidates import passage_spans
 
 LAST, SESSIONS, MATCHES = 3, 3, 3
 """In play: the last few messages, the last one of each of the latest sessions, and the best matches for the task."""
@@ -36,6 +36,7 @@ class PastRequests:
         typed = (p for p in history.positions("user") if not history.occurrences[p].tool)
         self._asked = [p for p in typed if history.occurrences[p].ref not in history.pinned]
         self._replies = history.positions("assistant")
+        self._cited: set[int] = set()
         self._unwanted: dict[str, list[str]] = {}
         for statement in unwanted:
             self._unwanted.setdefault(statement.ref, []).append(statement.text)
@@ -58,14 +59,16 @@ class PastRequests:
         return self.marked(spare)
 
     def marked(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        occurrences, listed = self._history.occurrences, {candidate.position for candidate in candidates}
+        occurrences = self._history.occurrences
         marked: list[Candidate] = []
         for candidate in candidates:
             occurrence = occurrences[candidate.position]
             if occurrence.kind != "user":
                 marked.append(candidate)
+                if candidate.citation and candidate.citation.excerpts:
+                    self._cited.add(candidate.position)
             elif occurrence.ref not in self._history.pinned and not occurrence.tool:
-                marked += self._as_past(candidate, listed)
+                marked += self._as_past(candidate)
         # A message that is only required, and not listed, would come whole, as a request.
         kept = {candidate.position for candidate in marked}
         return [
@@ -86,7 +89,7 @@ class PastRequests:
         }
         return sorted(scores, key=lambda position: (scores[position], position))[-MATCHES:]
 
-    def _as_past(self, candidate: Candidate, listed: set[int]) -> Iterator[Candidate]:
+    def _as_past(self, candidate: Candidate) -> Iterator[Candidate]:
         position, reply = candidate.position, self._reply_to(candidate.position)
         is_last = position == self._asked[-1]
         if is_last and (reply is None or self._history.occurrences[-1].kind in ("tool_call", "tool_result")):
@@ -95,16 +98,16 @@ class PastRequests:
         text = self._room.outgoing(position).text
         excerpts = self._wanted(position, candidate.citation.excerpts if candidate.citation else (text,))
         urges_on = (len(text) <= _TERSE and len(terms(text)) <= 3) or only_approves(text)
-        if not excerpts or (urges_on and not is_last):
-            return
-        if self._room.whole and excerpts != [text]:
+        is_quoted = excerpts and not urges_on and (not self._room.whole or excerpts == [text])
+        # The answer comes first, so that where room runs out the work is not left looking open.
+        if reply is not None and reply not in self._cited and (is_quoted or is_last) and not self._room.whole:
+            self._cited.add(reply)
+            yield Candidate(reply, "how a request ended", citation=Citation((self._opening(reply),), said=True))
+        if not is_quoted:
             return
         kept = [old for old in self._quoted.get(position, ()) if not any(old in new for new in excerpts)]
         self._quoted[position] = merged = tuple(sorted(dict.fromkeys([*kept, *excerpts]), key=text.find))
         yield candidate._replace(citation=None if self._room.whole else Citation(merged, said=True))
-        if reply is not None and reply not in listed and not self._room.whole:
-            listed.add(reply)
-            yield Candidate(reply, "how a request ended", citation=Citation((self._opening(reply),), said=True))
 
     def _wanted(self, position: int, excerpts: Iterable[str]) -> list[str]:
         wrapper = _WRAPPER.match(self._room.outgoing(position).text)
@@ -139,9 +142,8 @@ class PastRequests:
 def _typed_parts(message: str) -> tuple[str, ...]:
     """Passages with no word between them are one part."""
     spans: list[tuple[int, int]] = []
-    for text, _ in passages(message):
+    for start, end in passage_spans(message):
         after = spans[-1][1] if spans else 0
-        start = message.index(text, after)
         joined = spans and not any(map(str.isalpha, message[after:start]))
-        spans.append((spans.pop()[0] if joined else start, start + len(text)))
+        spans.append((spans.pop()[0] if joined else start, end))
     return tuple(message[start:end] for start, end in spans)
