@@ -1,6 +1,8 @@
 """Walks a ranking and decides what fits."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import compress, count, pairwise
 
 from daypack_selectors.envelope import Pointer
@@ -16,14 +18,40 @@ _SHORTEST_MARKER, _LONGEST_HEADER = 20, 100
 
 
 class Fit:
-    def __init__(self, taken: set[int]) -> None:
-        self.taken = taken
+    def __init__(self, history: History, rest: Omission, room: Room) -> None:
+        self.taken = set(room.pins)
         """Delivered whole."""
         self.pointers: dict[int, Pointer] = {}
-        self.omitted: dict[int, Omission] = {}
-        """Every position that was not taken."""
         self.remarks = ""
         """What joins the notice: the arm's remark, and when and where the session stopped."""
+        self.reasons: dict[int, Omission] = {}
+        """Where it is not the ranking's `rest`, why a position is left out, if it is."""
+        self._history, self._rest, self._room = history, rest, room
+
+    @cached_property
+    def omitted(self) -> dict[int, Omission]:
+        """Every position that was not taken."""
+        reasons, positions = self._reasons(), range(len(self._history.occurrences))
+        return {position: reasons.get(position, self._rest) for position in positions if position not in self.taken}
+
+    def omitted_counts(self) -> Counter[Omission]:
+        """The reasons in `omitted`, counted without listing a long history."""
+        counts = Counter(self._reasons().values())
+        counts[self._rest] += len(self._history.occurrences) - len(self.taken) - counts.total()
+        return +counts
+
+    def _reasons(self) -> dict[int, Omission]:
+        history, room, reasons = self._history, self._room, dict(self.reasons)
+        empty = room.bytes + sum(map(room.cost, room.pins))
+        sizes = history.carried(sizes_in_bytes)
+        for position in compress(count(), map((empty - _LONGEST_HEADER).__lt__, sizes)):
+            if reasons.get(position, self._rest) == "budget":
+                spare = empty - sizes[position]
+                if spare < 0 or spare < room.layout.header_bytes(history.occurrences[position]):
+                    reasons[position] = "too_large"
+        for position in self.taken:
+            reasons.pop(position, None)
+        return reasons
 
 
 def fit(history: History, ranking: Ranking, room: Room) -> Fit:
@@ -36,9 +64,7 @@ def fit(history: History, ranking: Ranking, room: Room) -> Fit:
     for position in result.pointers:
         passed_over.setdefault(position, ranking.excluded.get(position, "budget"))
     passed_over |= dict.fromkeys(history.pin_positions(), "budget")
-    result.omitted = _omissions(history, {**ranking.excluded, **passed_over, **fitter.barred}, ranking.rest, room)
-    for position in result.taken:
-        del result.omitted[position]
+    result.reasons = {**ranking.excluded, **passed_over, **fitter.barred}
     return result
 
 
@@ -54,7 +80,7 @@ def with_requirements(position: int, requires: Mapping[int, tuple[int, ...]]) ->
 class _Fitter:
     def __init__(self, history: History, ranking: Ranking, room: Room) -> None:
         self._count, self._ranking, self._room = len(history.occurrences), ranking, room
-        self.result = Fit(taken=set(room.pins))
+        self.result = Fit(history, ranking.rest, room)
         self.barred = _barred(history, ranking)
         self._left = room.bytes - ranking.gaps * GAP_BYTES
         for sentence in (
@@ -149,16 +175,3 @@ def _barred(history: History, ranking: Ranking) -> dict[int, Omission]:
     held = enumerate(history.occurrences) if history.held else ()
     barred: dict[int, Omission] = {position: "held" for position, item in held if item.ref in history.held}
     return barred | dict.fromkeys(history.positions("reasoning"), "reasoning")
-
-
-def _omissions(history: History, known: dict[int, Omission], rest: Omission, room: Room) -> dict[int, Omission]:
-    omitted = dict.fromkeys(range(len(history.occurrences)), rest)
-    omitted.update(known)
-    empty = room.bytes + sum(map(room.cost, room.pins))
-    sizes = history.carried(sizes_in_bytes)
-    for position in compress(count(), map((empty - _LONGEST_HEADER).__lt__, sizes)):
-        if omitted[position] == "budget":
-            spare = empty - sizes[position]
-            is_large = spare < 0 or spare < room.layout.header_bytes(history.occurrences[position])
-            omitted[position] = "too_large" if is_large else "budget"
-    return omitted

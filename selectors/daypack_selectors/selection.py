@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from daypack_selectors.digest import sha256_hex
@@ -76,7 +75,7 @@ class Selection(NamedTuple):
             envelope_sha256=sha256_hex(encoded),
             history_bytes=self.history_bytes,
             selected=self.selected,
-            omitted=dict(sorted(Counter(self.fit.omitted.values()).items())),
+            omitted=dict(sorted(self.fit.omitted_counts().items())),
             pointed_to=self.pointed_to,
             pins_left_out=self.pins_left_out,
             masked=self.masked,

@@ -2,27 +2,27 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
-from pathlib import Path
 from types import FunctionType
 
-from daypack.cli.output import discard, guard_streams, refuse, say, write_version
-from daypack.cli.parameters import plain_values
-from daypack_selectors.refusal import Refusal
-
-COMMANDS = sorted(path.stem for path in Path(__file__).with_name("commands").glob("[!_]*.py"))
+_FILES = os.listdir(f"{__path__[0]}/commands")  # noqa: PTH208 - pathlib loads sooner once collecting is off.
+COMMANDS = sorted(name[:-3] for name in _FILES if name.endswith(".py") and name[0].isalpha())
 
 
 def main() -> None:
+    named = [name for name in sys.argv[1:2] if name in COMMANDS]
+    # Importing and reading make many objects and little garbage, so collecting, at exit too, only costs time.
+    gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"], ["rules"]) else 100_000)
+    atexit.register(gc.freeze)
+    from daypack.cli.output import discard, guard_streams, refuse, say, write_version
+    from daypack_selectors.refusal import Refusal
+
     guard_streams()
     if sys.argv[1:] == ["--version"]:
         write_version()
         sys.exit(0)
-    named = [name for name in sys.argv[1:2] if name in COMMANDS]
-    # Reading a session makes millions of objects and no cycles, so collecting, at exit too, only costs time.
-    gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"], ["rules"]) else 100_000)
-    atexit.register(gc.freeze)
     try:
         if named:
             _run_if_plain(import_module(f"{__name__}.commands.{named[0]}").command)
@@ -45,6 +45,8 @@ def main() -> None:
 
 def _run_if_plain(command: object) -> None:
     """Runs the command and exits as Typer would, unless the command line needs Typer."""
+    from daypack.cli.parameters import plain_values
+
     if not isinstance(command, FunctionType) or (values := plain_values(command, sys.argv[2:])) is None:
         return
     command(**values)

@@ -94,7 +94,7 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
     pack = partial(select, task=event.prompt, budget=budget, whole=options.whole, tools=tools_named(mcp=True))
     # Where room is short, prompts that the agent has copies of give way to what it lost.
     kept = hook.kept_prompts(history) if occasion == "compact" else None
-    if kept and "budget" in pack(history).fit.omitted.values():
+    if kept and "budget" in pack(history).fit.omitted_counts():
         history = replace(history, held=history.held | kept.difference(history.pinned))
     seconds = max(PATIENCE_SECONDS - _FALLBACK_SECONDS - (time.monotonic() - started), 0.1)
     arm = arm_for(options.arm, launcher.name, ranker, seconds=seconds)

@@ -62,10 +62,12 @@ class Outline:
         self._known_calls = history.memo(_known_calls)[parameters]
         self.sessions = _sessions(history)[: parameters.sessions]
         """Each has a present of its own. There is one, unless several are packed side by side."""
+        silent = self._silent()
         for session in self.sessions:
-            self._walk_back(session[::-1][: parameters.window // len(self.sessions)])
+            self._walk_back(session[::-1][: parameters.window // len(self.sessions)], silent)
         self._pair_tools()
-        self._add_older()
+        self._add_older(silent)
+        self.excluded.update(dict.fromkeys(silent, "arm"))
         self._exclude()
 
     def is_barred(self, position: int) -> bool:
@@ -86,26 +88,19 @@ class Outline:
             by_role.setdefault(self.roles[position], []).append(position)
         return by_role
 
-    def _is_silent(self, position: int) -> bool:
-        """It is no part of the conversation: a pin, a command for the program, or Daypack's own prompt."""
-        ref, kind, text, tool = self._occurrences[position][:4]
-        # Some agents record a command such as /compact as plain text. The model does not answer it.
-        is_command = tool == "command" or (
-            text.startswith("/")
-            and text[1:].strip().isalpha()
-            and all(item.kind in ("user", "summary") for item in self._occurrences[position + 1 : position + 2])
-        )
-        if kind != "user" or not (ref in self._history.pinned or is_command or text.strip() == CARRY_ON):
-            return False
-        self.excluded[position] = "arm"
-        return True
+    def _silent(self) -> set[int]:
+        """No part of the conversation: pins, commands for the program, and Daypack's own prompt."""
+        history, occurrences = self._history, self._occurrences
+        said = history.positions("user") if history.pinned else ()
+        silent = {position for position in said if occurrences[position].ref in history.pinned}
+        return silent.union(history.carried(_not_requests))
 
-    def _walk_back(self, positions: Iterable[int]) -> None:
+    def _walk_back(self, positions: Iterable[int], silent: set[int]) -> None:
         steps, distance, turn_over = 0, 0, True
         for position in positions:
             occurrence = self._occurrences[position]
             role = ROLES.get(occurrence.kind)
-            if role is None or (role == "user" and self._is_silent(position)):
+            if role is None or position in silent:
                 continue
             if role == "narration" and turn_over:
                 role = "reply"
@@ -122,15 +117,14 @@ class Outline:
             known = self._known_calls[position] = occurrence, call_of(occurrence)
         return known[1]
 
-    def _add_older(self) -> None:
+    def _add_older(self, silent: set[int]) -> None:
         history, oldest = self._history, min(self.roles, default=len(self._occurrences))
         steps, distance = self.steps.get(oldest, 0), self.distance.get(oldest, 0)
         lasting = {*history.positions("user"), *history.positions("note"), *history.positions("summary")[-1:]}
-        for position in sorted(lasting - self.roles.keys(), reverse=True):
-            if not self._is_silent(position):
-                self.roles[position] = ROLES[self._occurrences[position].kind]
-                self.steps[position] = steps + max(oldest - position, 0)
-                self.distance[position] = distance * self.steps[position] // max(steps, 1)
+        for position in sorted(lasting.difference(self.roles, silent), reverse=True):
+            self.roles[position] = ROLES[self._occurrences[position].kind]
+            self.steps[position] = age = steps + oldest - position if position < oldest else steps
+            self.distance[position] = distance * age // (steps or 1)
 
     def _pair_tools(self) -> None:
         calls: dict[str | None, int] = {}
@@ -170,10 +164,10 @@ class Outline:
 
     def _exclude(self) -> None:
         seen: set[tuple[str, str, str]] = set()
-        has_envelope = self._history.memo(holds_envelope)
+        occurrences, held, has_envelope = self._occurrences, self._history.held, self._history.memo(holds_envelope)
         for position, role in self.roles.items():
-            ref, kind, text = self._occurrences[position][:3]
-            if ref in self._history.held:
+            ref, kind, text, _, _, _, _ = occurrences[position]
+            if ref in held:
                 self.excluded[position] = "held"
             elif not text or text.isspace():
                 self.excluded[position] = "arm"
@@ -183,10 +177,27 @@ class Outline:
                 # A call repeats another only if its result does too, and a "yes" only if its question does.
                 is_yes = role == "user" and len(text) <= len("yes, please.")
                 partner = position - 1 if is_yes else self.result_of.get(position, self.call_of.get(position, position))
-                key = (kind, text, self._occurrences[partner].text)
+                key = (kind, text, occurrences[partner].text)
                 if key in seen:
                     self.excluded[position] = "repeat"
                 seen.add(key)
+
+
+def _not_requests(history: History, earlier: list[int], start: int) -> list[int]:
+    """The user's commands for the program, and Daypack's own prompts."""
+    occurrences, said, start = history.occurrences, history.positions("user"), start - 1  # What follows counts too.
+    found = earlier[: bisect_left(earlier, start)]
+    for position in said[bisect_left(said, start) :]:
+        text, tool = occurrences[position][2:4]
+        # Some agents record a command such as /compact as plain text. The model does not answer it.
+        is_command = tool == "command" or (
+            text.startswith("/")
+            and text[1:].strip().isalpha()
+            and all(item.kind in ("user", "summary") for item in occurrences[position + 1 : position + 2])
+        )
+        if is_command or text.strip() == CARRY_ON:
+            found.append(position)
+    return found
 
 
 def _known_calls(_: Parameters) -> dict[int, tuple[Occurrence, Call]]:
