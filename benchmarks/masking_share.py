@@ -29,4 +29,4 @@ def main(paths: list[str], sample: bool) -> None:
 
 
 if __name__ == "__main__":
-    main([name for name in sys.argv[1:] if name != "--sample"], "--sample" in sys.argv)
+    main([name for name in sys.argv[1:] if name != "--sample"] or sys.exit(__doc__), "--sample" in sys.argv)
