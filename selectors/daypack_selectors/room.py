@@ -10,6 +10,8 @@ from daypack_selectors.masking import Outgoing, outgoing
 from daypack_selectors.occurrence import Occurrence, Origin
 
 _LONGEST_PLACE = 120
+_KEPT_PRICES = 1024
+"""From one pack of a history to the next. Most of an envelope is the same whatever the task."""
 _FARTHEST_RESULT = 500
 """How many occurrences after a call its result is looked for."""
 
@@ -25,6 +27,10 @@ class Citation(NamedTuple):
     """Use the short marker for words from long ago. It is dated."""
     sized: bool = True
     """Otherwise an excerpt's marker does not give the whole size, and is half as long."""
+
+
+_Asked = tuple[int, Citation | None, bool]
+"""A position, how it is asked for, and `Room.whole`, which a copy of the room may change."""
 
 
 class Room:
@@ -55,9 +61,10 @@ class Room:
         self._mask = mask
         self._prepared = history.derived(_prepared_texts)
         self._delivered = history.derived(_delivered_texts, mask)
-        self._pointers: dict[tuple[int, Citation, bool], Pointer] = {}
-        self._costs: dict[tuple[int, Citation | None, bool], int] = {}
-        """Both by `whole` too, which a copy of the room may change."""
+        self._pointers, self._costs = history.derived(_prices, mask, self.layout.width)
+        if len(self._costs) + len(self._pointers) > _KEPT_PRICES:
+            self._pointers.clear()
+            self._costs.clear()
         for position in history.pin_positions():
             if len(self.pins) != max_items and self.fits(position, self.bytes):
                 self.pins.append(position)
@@ -151,6 +158,10 @@ class Room:
         return next(
             (item.failed for item in later if item.call_id == call.call_id and item.kind == "tool_result"), False
         )
+
+
+def _prices(*_: object) -> tuple[dict[_Asked, Pointer], dict[_Asked, int]]:
+    return {}, {}
 
 
 def _delivered_texts(_: History, _mask: bool) -> dict[int, Occurrence]:

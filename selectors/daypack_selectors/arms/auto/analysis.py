@@ -57,8 +57,9 @@ class Analysis:
         scores, lookup = self._lookup.matches(subject) if subject else ({}, {})
         # A match counts for more the older it is, since it undoes the loss by age.
         match = {p: score * log1p(context.outline.steps[p.position]) for p, score in scores.items() if p in in_hand}
+        weight = context.parameters.weights.get(MATCH, 0)
         for piece, value in match.items():
-            in_hand[piece] *= exp(context.parameters.weights.get(MATCH, 0) * value)
+            in_hand[piece] *= exp(weight * value)
         whole = sum(in_hand.values())
         return Worth({piece: worth / whole for piece, worth in in_hand.items()}, self.standing.worth, lookup, match)
 
