@@ -1,6 +1,6 @@
 """What an envelope has room for, and what each occurrence would cost."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from datetime import UTC
 from typing import NamedTuple
 
@@ -69,6 +69,10 @@ class Room:
             if len(self.pins) != max_items and self.fits(position, self.bytes):
                 self.pins.append(position)
                 self.bytes -= self.cost(position)
+
+    def settings(self) -> Hashable:
+        """Two rooms for one history that agree in these take and price everything alike."""
+        return self.bytes, self.layout.width, self.max_items, self.whole, self._mask
 
     def outgoing(self, position: int) -> Outgoing:
         key = (position, self._mask)
