@@ -26,7 +26,9 @@ from tests.support import DEMO, history_of
 URL = "http://127.0.0.1:9/v1/rerank"
 TASK = "Fix the build."
 FAVOURITE = 1000
-HIDING = long_history(("tool_result", f"{NEEDLE}: " + " ".join(f"other{n}" for n in range(60))))
+# Newer and shorter results, each in words of its own, so `auto` passes the needle over.
+_RIVALS = [("tool_result", " ".join(f"{one}{other}ord" for other in "bcdfghjklmnp")) for one in "bcdfghjklmnpqrstvw"]
+HIDING = long_history(("tool_result", f"{NEEDLE}: " + " ".join(f"other{n}" for n in range(60))), *_RIVALS, logs=0)
 
 
 def scoring(wrap=lambda results: {"results": results}, score=lambda text: NEEDLE in text, headers=None):

@@ -11,6 +11,8 @@ def summarise(selection: Selection) -> str:
         f"{attempt.arm} packed {len(selection.selected):,} of {len(attempt.history.occurrences):,} occurrences "
         f"in {len(selection.envelope.encode()):,} bytes {budget}"
     ]
+    if excerpted := sum(bool(pointer.excerpts) for pointer in selection.fit.pointers.values()):
+        parts.append(f"excerpts of {excerpted:,} more")
     if selection.outcome in ("no_history", "insufficient"):
         parts.append(f"the selector answered {selection.outcome}")
     if attempt.first_refusal:
