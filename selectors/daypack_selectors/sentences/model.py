@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import exp
-from pathlib import Path
+from pkgutil import get_data
 from typing import NamedTuple
 
 from daypack_selectors.sentences.features import SLOTS, slots_of
@@ -41,7 +41,7 @@ class Weights:
 
 @cache
 def shipped_weights() -> Weights:
-    return Weights(Path(__file__).with_name("weights.bin").read_bytes())
+    return Weights(get_data(__package__, "weights.bin") or b"")
 
 
 @lru_cache(maxsize=2**12)
