@@ -33,10 +33,10 @@ from daypack_selectors.sentences.model import Weights
 Floats = NDArray[np.float64]
 
 NAMES = [*SIGNALS, MATCH]
-RIDGE = 2.0
-FACT_WEIGHT = 3.0
+RIDGE = 4.0
+FACT_WEIGHT = 4.0
 """A path, a command or an error cannot be guessed from the talk around it."""
-STEPS = 8
+STEPS = 10
 FOLDS = 4
 
 
@@ -44,8 +44,10 @@ class Example(NamedTuple):
     """One case. There is a row for each piece."""
 
     signals: Floats
-    needs: Floats
-    """A need that several pieces meet is shared among them."""
+    meets: Floats
+    """A row for each need, and a column for each piece: 1 / its cost if it meets the need, otherwise 0."""
+    counts: Floats
+    """What each need counts for."""
 
 
 def example_of(case: Case, parameters: Parameters = SHIPPED) -> Example:
@@ -56,26 +58,30 @@ def example_of(case: Case, parameters: Parameters = SHIPPED) -> Example:
     forms = choice.forms.items()
     given = letters("".join("".join(form.excerpts) if form else history.occurrences[p].text for p, form in forms))
     pieces = [piece for piece in analysis.context.pieces.all if not choice.has(piece)]
-    texts, needs = [letters(piece.text) for piece in pieces], np.zeros(len(pieces))
+    texts, meets, counts = [letters(piece.text) for piece in pieces], [], []
+    costs = np.array([choice.likely_cost(piece) for piece in pieces])
     for need in case.needs:
-        if not any(quote in given for quote in need.quotes):
-            meets = np.array([any(quote in text for quote in need.quotes) for text in texts], dtype=float)
-            needs += meets / max(meets.sum(), 1) * (FACT_WEIGHT if need.kind == "fact" else 1)
+        held = [any(quote in text for quote in need.quotes) for text in texts]
+        if any(held) and not any(quote in given for quote in need.quotes):
+            meets.append(held / costs)
+            counts.append(FACT_WEIGHT if need.kind == "fact" else 1.0)
     match, columns = analysis.worth(case.task).match, []
     for build, roles in SIGNALS.values():
         measure = build(analysis.context)
         columns.append([measure(piece) if piece.role in roles else 0 for piece in pieces])
-    return Example(np.array([*columns, [match.get(piece, 0) for piece in pieces]], dtype=float).T, needs)
+    signals = np.array([*columns, [match.get(piece, 0) for piece in pieces]], dtype=float).T
+    return Example(signals, np.array(meets), np.array(counts))
 
 
 def fit(examples: Sequence[Example]) -> dict[str, float]:
-    """By Newton's method. The likelihood is concave, so there is one best answer."""
+    """By Newton's method. One piece is enough for a need, so each step credits it mostly to the likeliest per byte."""
     fitted = np.zeros(len(NAMES))
     for _ in range(STEPS):
         slope, curvature = -RIDGE * fitted, RIDGE * np.eye(len(NAMES))
-        for signals, needs in (example for example in examples if example.needs.any()):
+        for signals, meets, counts in (example for example in examples if example.counts.any()):
             share = np.exp(signals @ fitted)
             share /= share.sum()
+            needs = (counts / (meets @ share)) @ meets * share
             centred = signals - share @ signals
             slope += needs @ centred
             curvature += needs.sum() * (centred.T * share) @ centred

@@ -4,11 +4,11 @@ Markers start with a boundary that no delivered text contains, as in MIME, so no
 no history text can end the envelope or forge an occurrence.
 """
 
-import hashlib
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, cast, get_args
 
+from daypack_selectors.digest import sha256_hex
 from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Kind, Occurrence
 
@@ -141,7 +141,7 @@ def read_entry(block: str) -> Occurrence | Pointer | None:
 
 
 def checksum(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:CHECKSUM_DIGITS]
+    return sha256_hex(text.encode(errors="replace"))[:CHECKSUM_DIGITS]
 
 
 def _entry(boundary: str, entry: Occurrence | Pointer) -> str:

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from daypack_selectors.arms.auto.analysis import Analysis
 from daypack_selectors.arms.auto.pieces import Piece
@@ -23,7 +24,8 @@ class Chooser:
         self._analysis, self._room = analysis, room
         self._context, self._parameters = analysis.context, analysis.context.parameters
         self._costs: dict[int, int] = {}
-        self._said: set[str] = set()
+        self._holders: dict[str, list[Piece]] = {}
+        """For each term, the chosen pieces that hold it."""
         self._wordings: Counter[frozenset[str]] = Counter()
         self._rules: set[frozenset[str]] = set()
         # Excerpts would get round a limit on items, and under one a small occurrence uses up a whole place.
@@ -99,8 +101,10 @@ class Chooser:
             tuple(text[start:end].strip("\n").rstrip() for start, end in spans),
             about(self._context, position),
         )
-        # The size tells whether to read on, which matters for what is worth reading.
-        return Citation(excerpts, what, sized=what != "edit" and len(text) > self._parameters.sized)
+        # The size tells whether to read on. What was only looked at is better looked at again.
+        call = self._context.call(pieces[0]) if pieces else None
+        is_spent = call is not None and call.purpose in ("edit", "look", "check", "commit", "poll")
+        return Citation(excerpts, what, sized=not is_spent and len(text) > self._parameters.sized)
 
     def has(self, piece: Piece) -> bool:
         position = piece.position
@@ -126,7 +130,8 @@ class Chooser:
             return False
         self.chosen |= chosen
         for piece in group:
-            self._said |= piece.terms
+            for term in piece.terms:
+                self._holders.setdefault(term, []).append(piece)
             self._wordings[_wording(piece)] += 1
             if piece in self._analysis.standing.rules:
                 self._rules.add(piece.terms)
@@ -150,7 +155,9 @@ class Chooser:
         return True
 
     def _novelty(self, piece: Piece) -> float:
-        new: float = ((len(piece.terms - self._said) + 0.1) / (len(piece.terms) + 0.1)) ** self._parameters.novelty
+        """The part of its terms that the most similar chosen piece lacks. Sharing a topic with many is no repeat."""
+        shared = Counter(chain.from_iterable(filter(None, map(self._holders.get, piece.terms))))
+        new: float = 1 - max(shared.values(), default=0) / (len(piece.terms) + 0.3)
         # Two results that differ only in a number both count. Thirty do not.
         new /= max(self._wordings[_wording(piece)], 1) ** self._parameters.same_wording if piece.role == "result" else 1
         is_echoed = piece in self._analysis.standing.rules and piece.terms not in self._rules

@@ -42,7 +42,8 @@ class Dependencies:
             return []
         ending = self._pieces.of(before)[-2:]
         asking = [piece for piece in ending if asks(piece.text)][-1:]
-        return asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
+        found = asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
+        return [self._pieces.ending(piece) for piece in found]
 
     def _required(self, piece: Piece) -> list[Piece]:
         position, outline, main = piece.position, self._outline, self._pieces.main

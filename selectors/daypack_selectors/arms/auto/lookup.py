@@ -6,7 +6,7 @@ from typing import NamedTuple
 from daypack_selectors.arms.auto.byte_search import ByteSearch
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.outline import ROLES, TALK
-from daypack_selectors.arms.auto.passages import passage_at
+from daypack_selectors.arms.auto.passages import Span, passage_at
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.envelope_parser import holds_envelope
 
@@ -26,6 +26,7 @@ class Lookup:
         self._talk = [piece for piece in pieces if piece.role in TALK]
         self._talk.sort(key=lambda piece: (piece.position, piece.spans))
         self._numbers = {piece: number for number, piece in enumerate(self._talk)}
+        self._passages: dict[tuple[int, Span], Piece] = {}
         self._bytes = ByteSearch(context.history, self._parameters.searched_bytes)
 
     def matches(self, subject: frozenset[str]) -> Matches:
@@ -104,9 +105,12 @@ class Lookup:
             or any(start <= at < end for start, end in weighed)
         ):
             return None
-        if ref in history.held or holds_envelope(text):
+        if ref in history.held or history.memo(holds_envelope)[text]:
             return None
         start = text.rfind("\n", 0, at) + 1
         start = start if at - start <= size // 3 else text.rfind(" ", at - size // 3, at - size // 6) + 1 or at
         span = (0, len(text)) if len(text) <= size else passage_at(text, start, len(text), size)
-        return Piece(history, position, context.outline.roles.get(position, ROLES[kind]), [span], is_main=False)
+        if (position, span) not in self._passages:
+            role = context.outline.roles.get(position, ROLES[kind])
+            self._passages[position, span] = Piece(history, position, role, [span], is_main=False)
+        return self._passages[position, span]

@@ -43,11 +43,15 @@ class Parameters:
     passages: int = 24
     """The most that are weighed of one message or document: mostly its first, and a quarter its last."""
     fresh_passages: int = 6
-    """The same for a call or result."""
+    """The same for a call or result near the end."""
+    command_passages: int = 2
+    """The same for an older command, task or question, beyond its opening."""
     title: int = 80
     """So much of a document's opening says what it is."""
     short_answer: int = 200
     """A message up to this size comes with the question before it."""
+    question: int = 140
+    """So much of that question comes with it, unless it is the last request."""
     terse: int = 2
     """A message of no more terms leans on the one before it."""
 
@@ -60,13 +64,13 @@ class Parameters:
     """For what a "yes" answers."""
     progress_share: float = 0.12
     """For each of: one of the last actions, the to-do list, the last test or build, the last commit."""
-    outcome: int = 100
-    """The most that is quoted of such an outcome when a later one, or the turn's reply, says more."""
+    outcome: int = 70
+    """About what is quoted of such an outcome when a later one, or the turn's reply, says more."""
     files_share: float = 0.03
     pointers_share: float = 0.09
     rules_room: float = 0.2
     """What all of these leave free for rules, if there are that many."""
-    bytes_per_gap: int = 2500
+    bytes_per_gap: int = 3500
     """One gap is marked for so much room."""
     gaps: int = 8
 
@@ -124,14 +128,12 @@ class Parameters:
     """Narration up to this size that only says what comes next, or that the agent still waits, is worth nothing."""
     polls: int = 3
     """A call that is made so often is a way of waiting."""
-    fragment: int = 25
+    fragment: int = 15
     """Bytes added to each piece's cost, for being one more scrap to read."""
     whole_slack: int = 20
     """An occurrence is delivered whole if that costs at most so many bytes more than its excerpts."""
     sized: int = 4000
     """An excerpt's marker gives the size of an occurrence that is larger."""
-    novelty: float = 0.5
-    """A piece counts for this power of the part of its terms that nothing chosen holds."""
     same_wording: float = 4
     """A result is divided by this power of how many chosen ones differ from it only in numbers."""
     echoed_rule: float = 0.3

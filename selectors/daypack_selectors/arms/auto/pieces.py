@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from daypack_selectors.arms.auto.calls import Call
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.arms.auto.passages import Span, outcome_spans, passage_at, passages, target_spans
-from daypack_selectors.arms.auto.wording import NAME, Judged, announcement_at, judged_sentences
+from daypack_selectors.arms.auto.passages import Span, last_passage, outcome_spans, passage_at, passages, target_spans
+from daypack_selectors.arms.auto.wording import NAME, Judged, announcement_at, judged_sentences, question_end
 from daypack_selectors.history import History
 from daypack_selectors.search.terms import terms
 
@@ -50,6 +50,7 @@ class Pieces:
         ]
         """Newest occurrence first."""
         self._unweighed: dict[int, list[Piece]] = {}
+        self._endings: dict[Piece, Piece] = {}
 
     def of(self, position: int) -> list[Piece]:
         """Of any occurrence in the outline, weighed or not."""
@@ -59,6 +60,15 @@ class Pieces:
 
     def main(self, position: int | None) -> list[Piece]:
         return [] if position is None else [piece for piece in self.of(position) if piece.is_main]
+
+    def ending(self, piece: Piece) -> Piece:
+        """The words that lead up to its last question, or else its last words."""
+        if piece not in self._endings:
+            text, (start, end) = self._history.occurrences[piece.position].text, piece.spans[-1]
+            span = last_passage(text, start, question_end(text, start, end), self._parameters.question)
+            is_all = span[1] - span[0] > len(piece.text) - self._parameters.fragment
+            self._endings[piece] = piece if is_all else Piece(self._history, piece.position, piece.role, [span], False)
+        return self._endings[piece]
 
     def _worth_weighing(self) -> Iterator[tuple[str, int]]:
         """Each with the limit that it counts against, those that matter most first."""
@@ -94,9 +104,14 @@ class Pieces:
         call, parameters = calls.get(position + 1), self._parameters
         is_routine = call is not None and call.purpose not in ("edit", "check") and runs[call] >= parameters.polls
         waits = (is_routine or (call is not None and call.purpose == "poll")) and not NAME.search(text)
-        if len(text) <= parameters.filler and (waits or announcement_at(text) == 0):
+        if len(text) <= parameters.filler and (waits or self._only_announces(text)):
             self.filler.add(position)
         return position in self.filler
+
+    def _only_announces(self, text: str) -> bool:
+        """Nothing but a "Great!" stands before what it says will come next."""
+        start = announcement_at(text)
+        return start is not None and len(text[:start].split()) <= self._parameters.terse and text[:start].isascii()
 
     def _messages(self) -> list[int]:
         """The user's. If they are too many to weigh: the newest, the first, and those likeliest to be rules."""
@@ -110,11 +125,13 @@ class Pieces:
         return [*said[: parameters.fresh_steps], *said[-1:], *likely, *said]
 
     def _cut(self, position: int) -> list[Piece]:
-        """What was said is cut alike however the session goes on, so a grown history has those pieces already."""
-        role = self._outline.roles[position]
-        if role in _TOOL_ROLES:
-            return self._cut_anew(position)
-        key = position, role, self._history.occurrences[position].text
+        """A grown history has most pieces already. The key holds all that `_cut_anew` reads."""
+        outline = self._outline
+        key: tuple[object, ...] = position, outline.roles[position], self._history.occurrences[position].text
+        if outline.roles[position] in _TOOL_ROLES:
+            call = outline.calls.get(outline.call_of.get(position, position))
+            is_fresh = outline.steps[position] < self._parameters.fresh_steps
+            key += call, position in outline.failures, is_fresh, outline.stopped.directory
         return self._known.get(key) or self._known.setdefault(key, self._cut_anew(position))
 
     def _cut_anew(self, position: int) -> list[Piece]:
@@ -145,7 +162,11 @@ class Pieces:
         elif outline.steps[position] < parameters.fresh_steps and purpose not in ("to-do list", "edit"):
             most = parameters.fresh_passages
         else:
-            most = 2 if role == "call" and purpose in ("task", "command", "commit", "question") else 0
+            most = (
+                parameters.command_passages
+                if role == "call" and purpose in ("task", "command", "commit", "question")
+                else 0
+            )
         start, end = main[0][1], main[-1][0] if len(main) == 2 and role == "result" else len(text)
         if role == "result" and len(main) == 1 and main[0][0]:
             start, end = 0, main[0][0]
@@ -199,7 +220,7 @@ def _runs(text: str, sentences: list[Judged], parameters: Parameters) -> list[li
     return runs
 
 
-def _known_cuts(_: Parameters) -> dict[tuple[int, Role, str], list[Piece]]:
+def _known_cuts(_: Parameters) -> dict[tuple[object, ...], list[Piece]]:
     return {}
 
 

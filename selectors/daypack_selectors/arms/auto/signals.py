@@ -15,6 +15,7 @@ from daypack_selectors.arms.auto.calls import Purpose
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.outline import TALK, TROUBLE, Role
 from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.tasks import tasks_of
 from daypack_selectors.arms.auto.wording import NAME, announces
 
 Measure = Callable[[Piece], float]
@@ -34,6 +35,7 @@ _ALL: tuple[Role, ...] = get_args(Role)
 _NOT_USER = tuple(role for role in _ALL if role != "user")
 _TOOLS: tuple[Role, ...] = ("call", "result")
 _ADDRESS = re.compile(r"https?://|\bID\b")
+_REFERENCE = re.compile(r"https?://|#\d|\b[0-9a-f]{7,}\b|:\d{4}\b")
 _OPTION = re.compile(r"[A-Z]=| --?\w")
 
 
@@ -49,7 +51,7 @@ def _of_purpose(purpose: Purpose) -> Builder:
     return lambda context: lambda piece: (call := context.call(piece)) is not None and call.purpose == purpose
 
 
-_PURPOSES: tuple[Purpose, ...] = ("edit", "commit", "command", "look", "task", "plan")
+_PURPOSES: tuple[Purpose, ...] = ("command", "look", "plan")
 SIGNALS.update({role: Signal(lambda _: lambda piece: 1, (role,)) for role in _ALL})
 SIGNALS.update({purpose: Signal(_of_purpose(purpose), _TOOLS) for purpose in _PURPOSES})
 
@@ -72,13 +74,6 @@ def report_age(context: Context) -> Measure:
     return lambda piece: log1p(context.outline.steps[piece.position]) - 3
 
 
-@signal("user", "reply", "narration")
-def opening(context: Context) -> Measure:
-    """It is of the user's first message, or comes before it."""
-    first = context.said[-1].position if context.said else 0
-    return lambda piece: piece.position <= first
-
-
 @signal("reply")
 def turn_over(context: Context) -> Measure:
     """The session stopped between turns, and not in the middle of work."""
@@ -93,14 +88,40 @@ def after_failure(context: Context) -> Measure:
     return lambda piece: piece.position in following
 
 
-@signal(*_TOOLS)
-def superseded(context: Context) -> Measure:
-    """How many calls of the same purpose came after its own."""
-    later, counts = {}, Counter[str]()
-    for position, call in context.outline.calls.items():
-        later[position] = counts[call.purpose]
-        counts[call.purpose] += 1
-    return lambda piece: log1p(later.get(context.outline.call_of.get(piece.position, piece.position), 0))
+@signal("result")
+def committed(context: Context) -> Measure:
+    """A commit came after it, so that work is closed."""
+    commit = next((position for position, call in context.outline.calls.items() if call.purpose == "commit"), -1)
+    return lambda piece: piece.position < commit
+
+
+@signal("call")
+def open_task(context: Context) -> Measure:
+    calls = {task.call for task in tasks_of(context) if task.is_open}
+    return lambda piece: piece.position in calls
+
+
+@signal(*TALK)
+def lines(_: Context) -> Measure:
+    """Code, listings and tables have many lines, and say less than prose."""
+    return lambda piece: log1p(piece.text.count("\n"))
+
+
+@signal()
+def table(_: Context) -> Measure:
+    return lambda piece: "|" in piece.text
+
+
+@signal("call")
+def talked_of(context: Context) -> Measure:
+    """Its terms turn up in the assistant's messages."""
+    return _overlap(piece for piece in context.pieces.all if piece.role in ("reply", "narration"))
+
+
+@signal("call")
+def reference(_: Context) -> Measure:
+    """It names a URL, an issue, a commit or a port."""
+    return lambda piece: _REFERENCE.search(piece.text) is not None
 
 
 @signal(*_NOT_USER)
@@ -179,6 +200,14 @@ def announcement(_: Context) -> Measure:
     return lambda piece: announces(piece.text)
 
 
+@signal("narration")
+def waiting(context: Context) -> Measure:
+    """How often the call after it was made. A call that is made again and again watches something run."""
+    calls = context.outline.calls
+    runs = Counter(call for call in calls.values() if call.purpose not in ("edit", "check"))
+    return lambda piece: log(runs[calls[piece.position + 1]] or 1) if piece.position + 1 in calls else 0
+
+
 @signal("call")
 def options(_: Context) -> Measure:
     """A command with flags or variables is hard to guess again."""
@@ -201,7 +230,7 @@ def habit(context: Context) -> Measure:
     return lambda piece: log1p(counts.get(piece.position, 0)) * piece.is_main
 
 
-@signal("narration", "call", "result")
+@signal(*_NOT_USER)
 def turn_over_distance(context: Context) -> Measure:
     """Between turns, the last turn's steps matter less, and older ones more."""
     is_over = next(iter(context.outline.roles.values())) == "reply"

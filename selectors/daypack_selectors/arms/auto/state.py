@@ -8,10 +8,12 @@ from daypack_selectors.arms.auto.analysis import Analysis
 from daypack_selectors.arms.auto.calls import COMMANDS, Purpose
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.outline import Role
+from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.passages import outcome_spans, passage_at
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.wording import asks, subject_of
 from daypack_selectors.envelope import About
+from daypack_selectors.history import History
 
 
 class Want(NamedTuple):
@@ -27,8 +29,14 @@ class Want(NamedTuple):
 
 
 def wants(analysis: Analysis, task: str) -> list[Want]:
+    is_answer = bool(task.strip()) and _is_terse(task, analysis.context.parameters)
+    return analysis.context.history.derived(_wants, analysis, is_answer)
+
+
+def _wants(_: History, analysis: Analysis, is_answer: bool) -> list[Want]:
+    """`is_answer`: the task is so terse that it answers the assistant's last words."""
     sessions = analysis.context.outline.sessions
-    found = chain.from_iterable(_State(analysis, session).wants(task) for session in sessions)
+    found = chain.from_iterable(_State(analysis, session).wants(is_answer) for session in sessions)
     count = len(sessions)
     return [
         want._replace(share=want.share / count, whole_share=want.whole_share / count) for want in found if want.pieces
@@ -45,6 +53,10 @@ def about(context: Context, position: int) -> About | None:
     return "plan" if context.history.occurrences[position].tool == "plan" else None
 
 
+def _is_terse(text: str, parameters: Parameters) -> bool:
+    return len(text) <= parameters.short_answer and len(subject_of(text)) <= parameters.terse
+
+
 class _State:
     def __init__(self, analysis: Analysis, session: range) -> None:
         self._analysis, self._context, self._session = analysis, analysis.context, session
@@ -55,7 +67,7 @@ class _State:
         )
         self._calls = [position for position in self._outline.calls if position in session]
 
-    def wants(self, task: str) -> Iterator[Want]:
+    def wants(self, is_answer: bool) -> Iterator[Want]:
         parameters = self._parameters
         message, progress = parameters.message_share, parameters.progress_share
         request = self._latest("user")
@@ -64,7 +76,7 @@ class _State:
             self._action(call, is_brief=is_reported or number > 0) for number, call in enumerate(self._last_calls())
         ]
         yield from (Want("the last action", action[:1], message, essential=True, named=True) for action in actions[:1])
-        if task.strip() and self._is_terse(task):
+        if is_answer:
             for position in self._last_words(self._session.stop):
                 yield self._message("what the task answers", position, parameters.proposal_share)
         yield self._message("the last request", request, parameters.request_share)._replace(essential=True, named=True)
@@ -90,7 +102,7 @@ class _State:
         )
 
     def _is_terse(self, text: str) -> bool:
-        return len(text) <= self._parameters.short_answer and len(subject_of(text)) <= self._parameters.terse
+        return _is_terse(text, self._parameters)
 
     def _message(self, why: str, position: int | None, whole_share: float) -> Want:
         """Whole, or else its two ends and its rules first, and of a user's only what was typed."""
@@ -147,11 +159,15 @@ class _State:
         if call is None or result is None or result in self._outline.failures or not is_brief:
             return self._pieces.main(call) + self._pieces.main(result)[::-1]
         history, role = self._context.history, self._outline.roles[result]
-        spans = outcome_spans(
-            history.occurrences[result].text, self._outline.calls[call], False, self._parameters.outcome
-        )
-        if self._outline.calls[call].purpose != "check":
-            spans = spans[-1:] if self._outline.calls[call].purpose in COMMANDS else spans[:1]
+        text, made, size = history.occurrences[result].text, self._outline.calls[call], self._parameters.outcome
+        if made.purpose == "check":
+            spans = outcome_spans(text, made, False, size + size // 2)
+        elif made.purpose == "look":
+            # A count or a single match is the whole answer, and its first few words are not.
+            spans = [(0, len(text))] if len(text) <= 2 * size else [passage_at(text, 0, len(text), size)]
+        else:
+            spans = outcome_spans(text, made, False, size)
+            spans = spans[-1:] if made.purpose in COMMANDS else spans[:1]
         return [*self._pieces.main(call), Piece(history, result, role, spans)]
 
     def _to_do_list(self) -> Want:

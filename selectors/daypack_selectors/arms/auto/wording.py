@@ -11,6 +11,9 @@ NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|\d{2,}")
 """A path, an identifier or a number."""
 _QUESTION_MARKS = ("?", "？", "؟")
 _ANNOUNCEMENT = re.compile(r"(?:\w+[!.,] )?(?:Let me|Let's|I['’](?:ll|m)|Now)\b")
+_NEXT_STEP = re.compile(
+    r"(?:Now,? l|L)et(?: me|'s)\b|I['’](?:m|ll)(?: now)? (?:check|read|inspect|look|wait|poll|keep|verif|(?:re-?)?run)"
+)
 _CARRYING_ON = frozenset(
     terms(
         """yes yeah yep ok okay sure please thanks continue proceed resume carry keep going go ahead left off
@@ -44,12 +47,18 @@ def announces(text: str) -> bool:
     return _ANNOUNCEMENT.match(text) is not None
 
 
+def question_end(text: str, start: int, end: int) -> int:
+    """Where the last question in `text[start:end]` ends, or else `end`."""
+    return max([text.rfind(mark, start, end) for mark in _QUESTION_MARKS]) + 1 or end
+
+
 def announcement_at(text: str) -> int | None:
     """Where the last sentence starts, if it only leads up to a tool call."""
-    if not text.rstrip().endswith(":"):
-        return None
+    text = text.rstrip()
     start = max([text.rfind(mark) + len(mark) for mark in (". ", "! ", "\n\n") if mark in text], default=0)
-    return start if announces(text[start:]) else None
+    if text.endswith(":"):
+        return start if announces(text[start:]) else None
+    return start if _NEXT_STEP.match(text, start) else None
 
 
 def subject_of(task: str) -> frozenset[str]:
