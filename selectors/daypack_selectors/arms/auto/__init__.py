@@ -38,8 +38,7 @@ class Auto:
         gaps = min(parameters.gaps, room.bytes // parameters.bytes_per_gap) if is_long and not history.held else 0
         stopped = analysis.context.outline.stopped if room.bytes > parameters.bytes_per_gap // 2 else None
         setting = len(room.stopped(stopped).encode()) if stopped else 0
-        choice = Chooser(analysis, room, room.bytes - setting - gaps * GAP_BYTES)
-        state = take_state(analysis, task, choice, room)
+        choice, state = _after_state(analysis, task, room, room.bytes - setting - gaps * GAP_BYTES)
         worth = analysis.worth(task)
         total = worth.total()
         passed_over = choice.fill(total)
@@ -84,6 +83,21 @@ def take_state(analysis: Analysis, task: str, choice: Chooser, room: Room) -> di
             if position not in state or want.essential > state[position].essential:
                 state[position] = want
     return state
+
+
+def _after_state(analysis: Analysis, task: str, room: Room, left: int) -> tuple[Chooser, dict[int, Want]]:
+    """Most tasks want the same first, so the latest pack's start is kept."""
+    latest = analysis.context.history.derived(_latest_start, analysis)
+    key = wants(analysis, task), room.settings(), left
+    start = latest.get("start")
+    if start is None or start[0] != key:
+        choice = Chooser(analysis, room, left)
+        start = latest["start"] = key, choice, take_state(analysis, task, choice, room)
+    return start[1].fork(), start[2]
+
+
+def _latest_start(*_: object) -> dict[str, tuple[object, Chooser, dict[int, Want]]]:
+    return {}
 
 
 def _unlisted(analysis: Analysis, listed: set[int]) -> Iterator[Candidate]:

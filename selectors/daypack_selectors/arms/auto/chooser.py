@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from itertools import chain
 
 from daypack_selectors.arms.auto.analysis import Analysis
@@ -31,6 +32,13 @@ class Chooser:
         # Excerpts would get round a limit on items, and under one a small occurrence uses up a whole place.
         self._only_whole = room.whole or room.max_items is not None
         self._least_cost = room.bytes // room.max_items if room.max_items else 0
+
+    def fork(self) -> "Chooser":
+        """A chooser that goes on from here, and leaves this one as it is."""
+        other = copy(self)
+        vars(other).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, dict | set)})
+        other._holders = {term: pieces.copy() for term, pieces in self._holders.items()}
+        return other
 
     def grant(self, want: Want, within: int) -> list[int]:
         """Take what fits of `want`. Returns the positions of its pieces that are now chosen or pointed to."""
