@@ -100,7 +100,7 @@ def folds_of(cases: Sequence[Case]) -> list[set[str]]:
 
 def unseen_envelopes(cases: Sequence[Case], budgets: Sequence[int], shared: Path) -> dict[tuple[str, int], str]:
     """By case and budget."""
-    sentences, envelopes = labelled_sentences.examples(shared), {}
+    sentences, envelopes = labelled_sentences.examples(shared), dict[tuple[str, int], str]()
     examples = [example_of(case) for case in cases]
     for fold in folds_of(cases):
         model = Weights(fit_sentences.fitted([example for example in sentences if example.owner not in fold]))

@@ -140,6 +140,23 @@ def test_pointers_say_what_they_point_to():
     assert told == {"plan": "Voucher rewrite", "instructions": "Release steps", "report": "The leak"}
 
 
+def test_a_finding_comes_without_the_step_that_it_announces():
+    finding = "The importer drops rows because `vessel_id` is null in 14 of them."
+    turns = [
+        ("assistant", f"{finding} Let me open the importer and see where the rows are filtered out."),
+        *shell("cat importer.py", "rows = []", "a"),
+        ("assistant", "Great! Now let me test it:"),
+        *shell("ls tests", "test_importer.py", "b"),
+    ]
+    packed = envelope([*work(60), ("user", "Mend the importer."), *turns, ("assistant", "It is mended.")])
+    assert finding in packed and "Let me open" not in packed and "Great!" not in packed
+
+
+def test_a_short_answer_of_one_of_the_last_looks_is_whole():
+    counted = shell("grep -c tick tests/test_sync.py", f"{'warning: the shell has no such alias ' * 3}\n2147", "c")
+    assert "2147" in envelope([*work(60), *counted, *shell("ls", "src", "l")])
+
+
 def test_narration_that_only_announces_or_waits_is_not_paid_for():
     turns = []
     for number in range(6):

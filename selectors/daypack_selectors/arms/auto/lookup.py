@@ -61,7 +61,8 @@ class Lookup:
         work = len(self._context.outline.calls) / min(len(self._context.outline.roles) or 1, parameters.window)
         scale = whole / (1 + (work / parameters.lookup_at_work) ** parameters.lookup_decline) / sum(shares.values())
         worth = {piece: share * scale for piece, share in shares.items()}
-        return Matches({piece: score / (top + self._context.rarity(1)) for piece, score in scores.items()}, worth)
+        best_possible = top + self._context.rarity(1)
+        return Matches({piece: score / best_possible for piece, score in scores.items()}, worth)
 
     def _shares(self, scores: dict[Piece, float]) -> dict[Piece, float]:
         """Neighbouring messages share in a match, since an answer seldom repeats its question's words."""
