@@ -65,6 +65,7 @@ def score(path: Path, verdicts: dict[str, dict[str, list[int]]]) -> None:
     ]
     auto, summary = (sum(pair[side] for pair in pairs) / len(pairs) for side in (1, 2))
     print(f"{len(verdicts)} compactions, {len(pairs)} needs: auto {auto:.3f}, the agent's summary {summary:.3f}")
+    print(f"One or the other: {sum(pair[1] or pair[2] for pair in pairs) / len(pairs):.3f}")
     print(f"Difference, with its 95% interval over sessions: {paired_difference(pairs)}")
 
 
