@@ -50,7 +50,7 @@ class Loaded:
 
 
 @dataclass(eq=False)
-class _Entry:
+class _Cached:
     lock: threading.Lock = field(default_factory=threading.Lock)
     version: Version | None = None
     loaded: Loaded | None = None
@@ -63,8 +63,8 @@ class _Entry:
 class HistoryCache:
     def __init__(self, database: Database, metrics: Metrics, max_bytes: int) -> None:
         self._database, self._metrics = database, metrics
-        self._kept: LRUCache[tuple[str, str], _Entry] = LRUCache(max_bytes, attrgetter("weight"))
-        self._entries: WeakValueDictionary[tuple[str, str], _Entry] = WeakValueDictionary()
+        self._kept: LRUCache[tuple[str, str], _Cached] = LRUCache(max_bytes, attrgetter("weight"))
+        self._entries: WeakValueDictionary[tuple[str, str], _Cached] = WeakValueDictionary()
         """Those in use too, so that overlapping requests share a session that is too large to keep."""
         self._guard = threading.Lock()
         self._large_work, self._medium_work = threading.Semaphore(1), threading.Semaphore(2)
@@ -108,11 +108,11 @@ class HistoryCache:
                 self._kept.pop((session_id, arm), None)
                 self._entries.pop((session_id, arm), None)
 
-    def _entry(self, session_id: str, arm: str) -> _Entry:
+    def _entry(self, session_id: str, arm: str) -> _Cached:
         with self._guard:
-            return self._kept.get((session_id, arm)) or self._entries.setdefault((session_id, arm), _Entry())
+            return self._kept.get((session_id, arm)) or self._entries.setdefault((session_id, arm), _Cached())
 
-    def _keep(self, key: tuple[str, str], entry: _Entry, weight: int) -> None:
+    def _keep(self, key: tuple[str, str], entry: _Cached, weight: int) -> None:
         with self._guard:
             # One that was forgotten meanwhile stays so.
             if self._entries.get(key) is entry:
@@ -121,7 +121,7 @@ class HistoryCache:
                 if weight <= self._kept.maxsize:
                     self._kept[key] = entry
 
-    def _update(self, entry: _Entry, asked: Version) -> Loaded:
+    def _update(self, entry: _Cached, asked: Version) -> Loaded:
         for _ in range(_ATTEMPTS):
             # Requests that waited through several appends all get the latest, for one reading.
             with self._database.reading() as connection:
@@ -149,7 +149,7 @@ class HistoryCache:
         raise Refusal("conflict", "The session was replaced again and again while it was being read.")
 
 
-def _text_bytes(history: History, earlier: _Entry) -> int:
+def _text_bytes(history: History, earlier: _Cached) -> int:
     """Counted on from the earlier state, unless the end of that is gone, as after a rewind."""
     now, before = history.occurrences, earlier.loaded.whole.occurrences if earlier.loaded else ()
     grown = 0 < len(before) <= len(now) and before[-1] == now[len(before) - 1]

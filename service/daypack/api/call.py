@@ -9,7 +9,7 @@ from anyio import CapacityLimiter
 from sqlalchemy import Connection
 
 from daypack.api.cache import HistoryCache, Version
-from daypack.api.capacity import ADMIN_ID, Capacity, Place
+from daypack.api.capacity import ADMIN_ID, Admission, Capacity
 from daypack.api.health import HealthCheck
 from daypack.api.maintenance import Upkeep
 from daypack.api.metrics import Metrics
@@ -61,7 +61,7 @@ class Call:
     session_id: str | None = None
     receipt_id: str | None = None
     reason: Reason | None = None
-    place: Place = field(init=False)
+    place: Admission = field(init=False)
     """Set when it is admitted, as every request under /v1/ is before it reaches its route."""
 
     def require(self, session_id: str | None, *either: Access) -> None:

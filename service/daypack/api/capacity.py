@@ -58,14 +58,14 @@ class Capacity:
         self.bytes = Pool(_MAX_HELD_BYTES, MAX_REQUEST_BYTES, "large requests in progress")
 
 
-class Place:
+class Admission:
     """A request that was admitted, with the bytes that its body and its answer hold."""
 
     def __init__(self, capacity: Capacity, caller: str) -> None:
         self._capacity, self._caller = capacity, caller
         self._size = self._for_work = self._taken = 0
 
-    def __enter__(self) -> "Place":
+    def __enter__(self) -> "Admission":
         self._capacity.requests.take(self._caller, 1)
         return self
 

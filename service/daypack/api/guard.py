@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from daypack.api.access import check_host, identify
 from daypack.api.call import STRANGER, Call, Service
-from daypack.api.capacity import Place
+from daypack.api.capacity import Admission
 from daypack.api.logs import log
 from daypack.api.problems import BadHttp, problem, receipt_of, respond
 from daypack.api.transfer import check_size, paced_receive, paced_send
@@ -72,7 +72,7 @@ class RequestGuard:
         # These two matter most under overload, and read no body.
         if path in ("/healthz", "/metrics"):
             return await self._app(request.scope, request.receive, send)
-        call.place = held.enter_context(Place(self._service.capacity, call.caller.id))
+        call.place = held.enter_context(Admission(self._service.capacity, call.caller.id))
         check_size(int(request.headers.get("content-length", 0)))
         return await self._app(request.scope, paced_receive(request.receive, call.place), paced_send(send))
 

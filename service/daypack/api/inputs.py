@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from daypack.api import examples
 from daypack.api.call import ADMIN, Call
-from daypack.api.capacity import SMALL_BYTES, Place
+from daypack.api.capacity import SMALL_BYTES, Admission
 from daypack.api.problems import BadHttp
 from daypack.http_schema import SESSION_ID
 from daypack.sources.formats.json_values import has_too_many_values, most_values
@@ -100,7 +100,7 @@ class _JsonRequest(Request):
         return self._parsed
 
 
-def _parse_large(body: bytes, place: Place) -> Any:
+def _parse_large(body: bytes, place: Admission) -> Any:
     if has_too_many_values(body):
         raise Refusal("too_large", "The body has far more JSON values than a history of its size.")
     place.hold_for_work(_PARSED_VALUE_BYTES * most_values(body))

@@ -6,7 +6,7 @@ from typing import TypeVar
 import anyio
 from starlette.types import Message, Receive, Send
 
-from daypack.api.capacity import Place
+from daypack.api.capacity import Admission
 from daypack.api.problems import BadHttp
 from daypack.http_schema import MAX_REQUEST_BYTES
 from daypack_selectors.refusal import Refusal
@@ -37,7 +37,7 @@ class _Deadline:
         raise BadHttp(408, f"The body fell {_GRACE_SECONDS:g} seconds behind a pace of {pace}.")
 
 
-def paced_receive(receive: Receive, place: Place) -> Receive:
+def paced_receive(receive: Receive, place: Admission) -> Receive:
     deadline, received, complete = _Deadline(), 0, False
 
     async def next_message() -> Message:

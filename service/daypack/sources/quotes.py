@@ -15,16 +15,16 @@ PIN = "pin-"
 _LONGEST_REF = 100
 
 
-class Quote(NamedTuple):
+class EnvelopeQuote(NamedTuple):
     occurrence: Occurrence
     whole_size: int | None = None
     """Set where the text is only excerpts. 0: the envelope does not give the size."""
 
 
-def quotes_in(envelope: Envelope, *, pins: bool = False) -> Iterator[Quote]:
+def quotes_in(envelope: Envelope, *, pins: bool = False) -> Iterator[EnvelopeQuote]:
     """In the envelope's order. Pins are left out unless asked for: the user may have removed them since."""
     excerpts = [
-        Quote(
+        EnvelopeQuote(
             Occurrence(pointer.ref, pointer.kind, ELISION.join(pointer.excerpts), failed=pointer.failed), pointer.size
         )
         for pointer in reversed(envelope.pointers)
@@ -37,7 +37,7 @@ def quotes_in(envelope: Envelope, *, pins: bool = False) -> Iterator[Quote]:
         while excerpts and not is_pin and _precedes(excerpts[-1].occurrence.ref, occurrence.ref, place, later):
             yield _named(excerpts.pop())
         if pins or not is_pin:
-            yield _named(Quote(occurrence))
+            yield _named(EnvelopeQuote(occurrence))
     yield from map(_named, reversed(excerpts))
 
 
@@ -65,7 +65,7 @@ def _precedes(excerpt: str, whole: str, place: int, last_places: dict[str | None
     return label is not None and last_places.get(label, -1) < place
 
 
-def _named(quote: Quote) -> Quote:
+def _named(quote: EnvelopeQuote) -> EnvelopeQuote:
     """An edited ref may hold anything, and is written into a marker again. A call's text starts with its tool."""
     ref, kind, text = quote.occurrence[:3]
     tool = next(iter(text.split(maxsplit=1)), None) if kind == "tool_call" else None

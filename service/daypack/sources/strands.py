@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from daypack.sources.labels import shortest_label, stands_for
-from daypack.sources.quotes import Quote, natural_order
+from daypack.sources.quotes import EnvelopeQuote, natural_order
 from daypack_selectors.history import History
 from daypack_selectors.occurrence import Occurrence
 
@@ -19,7 +19,7 @@ class Strand:
     label: str | None = None
     """All that an envelope says of a session that its frame does not name."""
     read: History | None = None
-    quoted: dict[str, Quote] = field(default_factory=dict)
+    quoted: dict[str, EnvelopeQuote] = field(default_factory=dict)
     """What envelopes hold of it, by ref. It serves if the session itself was not read."""
     altered: bool = False
 

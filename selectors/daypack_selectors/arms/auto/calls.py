@@ -40,31 +40,31 @@ _LOOKS = re.compile(
 )
 
 
-class Call(NamedTuple):
+class Action(NamedTuple):
     purpose: Purpose
     target: str = ""
     """The path or the command, as the call's text has it."""
 
 
-def call_of(occurrence: Occurrence) -> Call:
+def call_of(occurrence: Occurrence) -> Action:
     text, arguments = occurrence.text, arguments_of(occurrence)
     purpose, name = _by_names(tuple(arguments))
     value = arguments.get(name)
     if "*** Begin Patch" in text and purpose != "edit" and (files := patched_files(text)):
-        return Call("edit", files[0][1])
+        return Action("edit", files[0][1])
     if not arguments:
         script = text.partition(" ")[2]
         if scripted := _SCRIPTED.search(script):
-            return Call(_command_purpose(scripted[1][:_READ_OF_COMMAND]), scripted[1])
-        return Call(_command_purpose(script[:_READ_OF_COMMAND]), script) if script else Call("other")
+            return Action(_command_purpose(scripted[1][:_READ_OF_COMMAND]), scripted[1])
+        return Action(_command_purpose(script[:_READ_OF_COMMAND]), script) if script else Action("other")
     if purpose == "command":
         command = value if isinstance(value, str) else str(value[-1]) if isinstance(value, list) and value else ""
-        return Call(_command_purpose(command[:_READ_OF_COMMAND]), command)
+        return Action(_command_purpose(command[:_READ_OF_COMMAND]), command)
     if purpose in ("plan", "other") and list_items(arguments):
-        return Call("to-do list")
+        return Action("to-do list")
     if purpose == "poll" and any(isinstance(item, str) and " " in item for item in arguments.values()):
-        return Call("other")
-    return Call(purpose, str(value) if isinstance(value, str | int) else "")
+        return Action("other")
+    return Action(purpose, str(value) if isinstance(value, str | int) else "")
 
 
 def arguments_of(call: Occurrence) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from math import log
 
-from daypack_selectors.arms.auto.calls import Call
+from daypack_selectors.arms.auto.calls import Action
 from daypack_selectors.arms.auto.outline import Outline
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.pieces import Piece, Pieces
@@ -28,7 +28,7 @@ class Context:
         """For each term, the pieces of the user's that hold it, newest first."""
         return self.user_words.holders
 
-    def call(self, piece: Piece) -> Call | None:
+    def call(self, piece: Piece) -> Action | None:
         """The call that it is part of, or that it is the result of."""
         return self.outline.calls.get(self.outline.call_of.get(piece.position, piece.position))
 

@@ -8,14 +8,14 @@ from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.corrections import Corrections
 from daypack_selectors.arms.auto.outline import TROUBLE
 from daypack_selectors.arms.auto.pieces import Piece, term_set
-from daypack_selectors.arms.auto.tasks import Task
+from daypack_selectors.arms.auto.tasks import TodoItem
 from daypack_selectors.arms.auto.wording import asks, subject_of
 
 
 class Dependencies:
     """Worked out only for the pieces that come near to being chosen."""
 
-    def __init__(self, context: Context, rules: Collection[Piece], tasks: Sequence[Task]) -> None:
+    def __init__(self, context: Context, rules: Collection[Piece], tasks: Sequence[TodoItem]) -> None:
         self._context, self._outline, self._pieces = context, context.outline, context.pieces
         self._rules = rules
         self._corrections = Corrections(context, rules)

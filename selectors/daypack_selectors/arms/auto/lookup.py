@@ -13,7 +13,7 @@ from daypack_selectors.envelope_parser import holds_envelope
 _SATURATION, _LENGTH_BIAS = 1.2, 0.75
 
 
-class Matches(NamedTuple):
+class TaskMatches(NamedTuple):
     scores: dict[Piece, float]
     """Relative to the best."""
     worth: dict[Piece, float]
@@ -29,7 +29,7 @@ class Lookup:
         self._passages: dict[tuple[int, Span], Piece] = {}
         self._bytes = ByteSearch(context.history, self._parameters.searched_bytes)
 
-    def matches(self, subject: frozenset[str]) -> Matches:
+    def matches(self, subject: frozenset[str]) -> TaskMatches:
         parameters, distance = self._parameters, self._context.outline.distance
         holders: dict[str, list[Piece]] = {term: [] for term in sorted(subject)}
         for piece in self._context.pieces.all:
@@ -44,7 +44,7 @@ class Lookup:
             for piece in found:
                 held[piece] += rarities[term]
         if not held:
-            return Matches({}, {})
+            return TaskMatches({}, {})
         scores = {piece: value * self._boost(piece) for piece, value in held.items()}
         best = sorted(scores, key=lambda piece: (-scores[piece], -piece.position))[: parameters.matches]
         top = scores[best[0]]
@@ -62,7 +62,7 @@ class Lookup:
         scale = whole / (1 + (work / parameters.lookup_at_work) ** parameters.lookup_decline) / sum(shares.values())
         worth = {piece: share * scale for piece, share in shares.items()}
         best_possible = top + self._context.rarity(1)
-        return Matches({piece: score / best_possible for piece, score in scores.items()}, worth)
+        return TaskMatches({piece: score / best_possible for piece, score in scores.items()}, worth)
 
     def _shares(self, scores: dict[Piece, float]) -> dict[Piece, float]:
         """Neighbouring messages share in a match, since an answer seldom repeats its question's words."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
-from daypack_selectors.arms.auto.calls import COMMANDS, Call, call_of
+from daypack_selectors.arms.auto.calls import COMMANDS, Action, call_of
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.envelope import CARRY_ON
 from daypack_selectors.envelope_parser import holds_envelope
@@ -48,7 +48,7 @@ class Outline:
         """How many occurrences came after it."""
         self.distance: dict[int, int] = {}
         """About how many characters of talk came after it."""
-        self.calls: dict[int, Call] = {}
+        self.calls: dict[int, Action] = {}
         self.call_of: dict[int, int] = {}
         """For a result, or for the user's answer to a tool's question, the call."""
         self.result_of: dict[int, int] = {}
@@ -111,7 +111,7 @@ class Outline:
             distance += min(len(occurrence.text), _MOST_DISTANCE) if role in TALK else _TOOL_DISTANCE
             turn_over = role == "user" or (turn_over and role in ("summary", "note"))
 
-    def _call(self, position: int) -> Call:
+    def _call(self, position: int) -> Action:
         occurrence, known = self._occurrences[position], self._known_calls.get(position)
         if known is None or known[0] != occurrence:
             known = self._known_calls[position] = occurrence, call_of(occurrence)
@@ -200,7 +200,7 @@ def _not_requests(history: History, earlier: list[int], start: int) -> list[int]
     return found
 
 
-def _known_calls(_: Parameters) -> dict[int, tuple[Occurrence, Call]]:
+def _known_calls(_: Parameters) -> dict[int, tuple[Occurrence, Action]]:
     """By position. A grown history inherits them."""
     return {}
 

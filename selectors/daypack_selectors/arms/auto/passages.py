@@ -2,7 +2,7 @@
 
 import re
 
-from daypack_selectors.arms.auto.calls import COMMANDS, Call, arguments_of, list_items, patched_files
+from daypack_selectors.arms.auto.calls import COMMANDS, Action, arguments_of, list_items, patched_files
 from daypack_selectors.arms.auto.outline import TROUBLE
 from daypack_selectors.occurrence import Occurrence
 
@@ -48,7 +48,7 @@ def passages(text: str, size: int, most: int, start: int = 0, end: int | None = 
     return head + tail[::-1]
 
 
-def target_spans(occurrence: Occurrence, call: Call, size: int, directory: str | None) -> list[Span]:
+def target_spans(occurrence: Occurrence, call: Action, size: int, directory: str | None) -> list[Span]:
     """What a call acts on: its files, the start of its command, or the items of its list with their states."""
     text = occurrence.text
     if call.purpose == "to-do list":
@@ -71,7 +71,7 @@ def target_spans(occurrence: Occurrence, call: Call, size: int, directory: str |
     return [passage_at(text, line if at - line < size // 3 else at, end, size)]
 
 
-def outcome_spans(text: str, call: Call | None, failed: bool, size: int) -> list[Span]:
+def outcome_spans(text: str, call: Action | None, failed: bool, size: int) -> list[Span]:
     """The parts of a result that say how the call went, in order."""
     end = len(text.rstrip())
     purpose = call.purpose if call else "other"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from daypack_selectors.arms.auto.calls import Call
+from daypack_selectors.arms.auto.calls import Action
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.passages import Span, last_passage, outcome_spans, passage_at, passages, target_spans
@@ -99,7 +99,7 @@ class Pieces:
                 if role in ("reply", "narration", "note") or seen[role] <= most:
                     yield "user" if role in ("note", "summary") else "talk", position
 
-    def _is_filler(self, position: int, runs: Counter[Call]) -> bool:
+    def _is_filler(self, position: int, runs: Counter[Action]) -> bool:
         text, calls = self._history.occurrences[position].text.strip(), self._outline.calls
         call, parameters = calls.get(position + 1), self._parameters
         is_routine = call is not None and call.purpose not in ("edit", "check") and runs[call] >= parameters.polls

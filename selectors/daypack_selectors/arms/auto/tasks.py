@@ -10,7 +10,7 @@ _IDENTIFIER = re.compile(r"[\w-]*\d[\w-]*")
 _CLOSED = frozenset({"completed", "done", "closed", "deleted", "cancelled"})
 
 
-class Task(NamedTuple):
+class TodoItem(NamedTuple):
     """Positions."""
 
     call: int
@@ -21,16 +21,16 @@ class Task(NamedTuple):
     is_open: bool
 
 
-def tasks_of(context: Context) -> list[Task]:
+def tasks_of(context: Context) -> list[TodoItem]:
     """Oldest first."""
     occurrences, outline = context.history.occurrences, context.outline
-    tasks: list[Task] = []
+    tasks: list[TodoItem] = []
     numbers: dict[str, int] = {}
     for position, call in reversed(outline.calls.items()):
         if call.purpose == "task" and (result := outline.result_of.get(position)) is not None:
             if (identifier := _IDENTIFIER.search(occurrences[result].text[:200])) and result not in outline.failures:
                 numbers[identifier[0]] = len(tasks)
-                tasks.append(Task(position, result, None, is_open=True))
+                tasks.append(TodoItem(position, result, None, is_open=True))
         elif call.purpose == "task update" and call.target in numbers and position not in outline.failures:
             number = numbers[call.target]
             if status := arguments_of(occurrences[position]).get("status"):

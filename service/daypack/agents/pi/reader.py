@@ -15,9 +15,9 @@ _ATTACHED = Tags(r'file(?= name="(?:/|[A-Za-z]:))', 'skill(?= name="[^"<>]*" loc
 
 
 @dataclass(slots=True, eq=False)
-class _Node:
+class _Branch:
     number: int
-    parent: "_Node | None"
+    parent: "_Branch | None"
     role: str | None
     call_id: str | None
     edit: Record | None
@@ -28,8 +28,8 @@ class PiReader(Reader):
 
     def __init__(self, transcript: Transcript) -> None:
         super().__init__(transcript)
-        self._entries: dict[str, _Node] = {}
-        self._leaf: _Node | None = None
+        self._entries: dict[str, _Branch] = {}
+        self._leaf: _Branch | None = None
         self._linear = True
         """Each entry follows the one before it, and none edits another."""
 
@@ -48,7 +48,7 @@ class PiReader(Reader):
     def finish(self) -> None:
         if self._linear:
             return
-        branch, edits, entry = set(), dict[_Node, Record](), self._leaf
+        branch, edits, entry = set(), dict[_Branch, Record](), self._leaf
         while entry:
             branch.add(entry.number)
             if entry.edit:
@@ -65,7 +65,7 @@ class PiReader(Reader):
         parent = None if record["parentId"] is None else self._entries.get(record["parentId"], self._leaf)
         message = record["message"] if isinstance(record.get("message"), dict) else {}
         edit = record if record.get("type") == "context_edit" and record["targetId"] in self._entries else None
-        entry = _Node(self.out.number, parent, message.get("role"), message.get("toolCallId"), edit)
+        entry = _Branch(self.out.number, parent, message.get("role"), message.get("toolCallId"), edit)
         self._linear = self._linear and parent is self._leaf and not edit
         self._leaf = self._entries[record["id"]] = entry
 
@@ -112,7 +112,7 @@ class PiReader(Reader):
             case role:
                 self.out.unknown(f"role/{role}")
 
-    def _replace(self, target: _Node, replacement: Record | list[Record] | str) -> None:
+    def _replace(self, target: _Branch, replacement: Record | list[Record] | str) -> None:
         content = replacement.get("content") if isinstance(replacement, dict) else replacement
         self.out.begin(target.number)
         try:

@@ -12,7 +12,7 @@ import orjson
 import zstandard
 
 from daypack.memory.index.database import POSITION_BITS, IndexFile, in_memory
-from daypack.memory.index.labels import Labels
+from daypack.memory.index.labels import SessionLabels
 from daypack.memory.index.matching import rank
 from daypack.memory.index.records import Entry, Filters, IndexedSession, Matches, Said
 from daypack.memory.index.update import Progress, Update
@@ -119,7 +119,7 @@ class Index:
         ]
 
     @_reading
-    def labels(self) -> Labels:
+    def labels(self) -> SessionLabels:
         return self._labels()
 
     @_reading
@@ -201,7 +201,7 @@ class Index:
                 said.append(Said(name, agent, label(name), ref, position, time, text, score, orjson.loads(data)))
         return sorted(said, key=lambda sentence: (-sentence.score, -sentence.time))
 
-    def _labels(self) -> Labels:
+    def _labels(self) -> SessionLabels:
         [(indexed,)] = self._database.execute("SELECT json_group_array(id) FROM sessions")
         return _labels_of(frozenset(orjson.loads(indexed) + [session.id for session in self.catalog.sessions]))
 
@@ -274,7 +274,7 @@ class Index:
         self._damaged = self._rebuilt = True
 
 
-_labels_of = lru_cache(maxsize=1)(Labels)
+_labels_of = lru_cache(maxsize=1)(SessionLabels)
 
 
 def _build_in_background(project: Project | None) -> None:

@@ -9,7 +9,7 @@ _LENGTH = 8
 _ENDING = 4
 
 
-class Labels:
+class SessionLabels:
     def __init__(self, session_ids: Iterable[str]) -> None:
         self._session_ids = session_ids
 

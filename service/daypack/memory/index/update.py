@@ -9,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from daypack.memory.index.labels import Labels
+from daypack.memory.index.labels import SessionLabels
 from daypack.memory.index.rows import Change, change_of
 from daypack.memory.index.writer import Heading, Writer
 from daypack.sources.catalog import Catalog, bookmark_of
@@ -103,14 +103,14 @@ class Update:
 
     def _take_in_outsiders(self, also: Collection[str]) -> None:
         """The sessions that were handed to the project: whole where a bookmark leads to them, or else as quoted."""
-        labels = Labels(self._sessions)
+        labels = SessionLabels(self._sessions)
         outsiders: set[str] = set()
         quoted_in = self._quoting_sessions()
         named = self._ancestors("agent != ''")
         waiting = sorted({*also, *named, *quoted_in} - self._sessions.keys(), key=lambda name: (len(name), name))
         while waiting:
             name = waiting.pop()
-            if name in outsiders or labels.sessions_of(name) or Labels(outsiders).sessions_of(name):
+            if name in outsiders or labels.sessions_of(name) or SessionLabels(outsiders).sessions_of(name):
                 continue
             outsiders.add(name)
             stamp, modified = quoted_in.get(name, ("", 0.0))
