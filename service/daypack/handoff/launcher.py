@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from daypack.sources.agent import Agent, agent_named, moved_folders
 from daypack_selectors.envelope import Tools
@@ -137,6 +138,42 @@ class Launcher(ABC):
         process = ' --process "$PPID"' if "clear" in options.on else ""
         handler = {"type": "command", "command": shlex.join(self.hook_command(options)) + process, "timeout": timeout}
         return ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
+
+
+class SessionLauncher(Launcher):
+    """For an agent that gets the envelope as the only message of a new session, written in its own folder."""
+
+    other_session_options: tuple[str, ...]
+    """Any of these would open another session."""
+    task_option: str
+    """Gives an interactive session its first prompt."""
+
+    @abstractmethod
+    def session_file(self, session_id: str, envelope: str) -> tuple[Path, str]:
+        """Where the session goes, and its text."""
+
+    @abstractmethod
+    def server_arguments(self, entry: dict[str, Any]) -> list[str]:
+        """The arguments that offer this entry of `mcpServers` for one run."""
+
+    def launch(self, handover: Handover) -> Launch:
+        handover.refuse(self.other_session_options, "opens another session than the one that holds the envelope")
+        arguments, files = [], {}
+        if handover.envelope:
+            session_id = str(uuid4())
+            path, text = self.session_file(session_id, handover.envelope)
+            files[path] = text
+            arguments.append(f"--resume={session_id}")
+        if handover.server:
+            arguments += self.server_arguments(handover.server_entry())
+        if not handover.headless:
+            arguments.append(f"{self.task_option}={handover.task}")
+        return Launch(
+            "the first message of a new session",
+            [*arguments, *self.without_bare_headless(handover.arguments)],
+            stdin=handover.task if handover.headless else None,
+            files=files,
+        )
 
 
 def launcher_named(name: str) -> Launcher:

@@ -4,42 +4,29 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from daypack.agents.copilot import AGENT
 from daypack.agents.copilot.reader import HANDOVER_SOURCE
-from daypack.handoff.launcher import SERVER, Handover, Launch, Launcher
-
-_OTHER_SESSION = ("--continue", "--resume", "-r", "--session-id", "--connect")
+from daypack.handoff.launcher import SERVER, SessionLauncher
 
 
-class CopilotLauncher(Launcher):
+class CopilotLauncher(SessionLauncher):
     agent = AGENT
     headless_arguments = ("-p", "--prompt")
+    other_session_options = ("--continue", "--resume", "-r", "--session-id", "--connect")
+    task_option = "--interactive"
 
     def supplies_tools(self, arguments: Sequence[str]) -> bool:
         return True
 
-    def launch(self, handover: Handover) -> Launch:
-        handover.refuse(_OTHER_SESSION, "opens another session than the one that holds the envelope")
-        arguments, files = [], {}
-        if handover.envelope:
-            session_id = str(uuid4())
-            files[AGENT.home() / "session-state" / session_id / "events.jsonl"] = _session(
-                session_id, handover.envelope
-            )
-            arguments.append(f"--resume={session_id}")
-        if handover.server:
-            servers = {"mcpServers": {SERVER: {**handover.server_entry(), "tools": ["*"]}}}
-            arguments += [f"--additional-mcp-config={json.dumps(servers)}", f"--allow-tool={SERVER}"]
-        if not handover.headless:
-            arguments.append(f"--interactive={handover.task}")
-        return Launch(
-            "the first message of a new session",
-            [*arguments, *self.without_bare_headless(handover.arguments)],
-            stdin=handover.task if handover.headless else None,
-            files=files,
-        )
+    def session_file(self, session_id: str, envelope: str) -> tuple[Path, str]:
+        return AGENT.home() / "session-state" / session_id / "events.jsonl", _session(session_id, envelope)
+
+    def server_arguments(self, entry: dict[str, Any]) -> list[str]:
+        servers = {"mcpServers": {SERVER: {**entry, "tools": ["*"]}}}
+        return [f"--additional-mcp-config={json.dumps(servers)}", f"--allow-tool={SERVER}"]
 
 
 def _session(session_id: str, envelope: str) -> str:

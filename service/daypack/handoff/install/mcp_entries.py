@@ -13,8 +13,6 @@ from daypack.handoff.install.settings import Place, refusing_unreadable, require
 from daypack.handoff.launcher import SERVER, is_daypack_command
 from daypack_selectors.refusal import Refusal
 
-__all__ = ["SERVER", "ServerCommand", "ServerEntry"]
-
 _AGENT_SECONDS = 120
 
 
