@@ -10,10 +10,9 @@ from daypack.sources import resolution
 from daypack.sources.formats.frameworks.objects import records_from
 from daypack.sources.lineage import join
 from daypack.sources.transcripts import read_messages
-from daypack_selectors import result
 from daypack_selectors.history import History
 from daypack_selectors.occurrence import Kind, Occurrence
-from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
+from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.result import Result
 
@@ -60,7 +59,8 @@ def pack(
         history.derived(_check_history)
     else:
         history = join([_read(history, "`history`", "a list of messages or a History, which `daypack.load` reads")])
-    return result.pack(history, task, arm, budget, max_items=max_items, mask=mask, fallback=fallback, whole=whole)
+    selection = select(history, task, arm, budget, max_items=max_items, mask=mask, fallback=fallback, whole=whole)
+    return Result(selection.envelope, selection.receipt(), selection.ranking, selection.fit)
 
 
 def compact(
