@@ -1,11 +1,11 @@
 """BM25 over a whole history."""
 
-import math
 from collections import Counter
 
 from rank_bm25 import BM25Okapi
 
 from daypack_selectors.history import History
+from daypack_selectors.search.scoring import rarity
 from daypack_selectors.search.terms import terms
 
 
@@ -23,8 +23,7 @@ def search(history: History, query: str) -> list[tuple[int, float]]:
 
 class _Bm25(BM25Okapi):  # type: ignore[misc]
     def _calc_idf(self, nd: dict[str, int]) -> None:
-        """Lucene's weights. Okapi's are zero or less for a term in half the corpus, so short histories fail."""
-        self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in nd.items()}
+        self.idf = {term: rarity(holders, self.corpus_size) for term, holders in nd.items()}
 
 
 def _index(history: History) -> _Bm25 | None:

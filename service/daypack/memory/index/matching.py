@@ -15,12 +15,12 @@ import orjson
 from daypack.memory.index.database import POSITION_BITS
 from daypack.memory.index.records import Filters
 from daypack.memory.index.tokens import any_of, expressions, kind_token
+from daypack_selectors.search.scoring import brevity, rarity
 
 _WINDOW = 1000
 """A term with more matches than this is common."""
 _TERMS_TO_COMBINE = 3
 _CANDIDATES = 1000
-_SATURATION, _LENGTH_SHARE = 1.2, 0.75
 _WEIGHTS = {"user": 1.3, "note": 1.3, "assistant": 1.1, "summary": 1.1}
 _TIME = f"coalesce(time, (SELECT modified FROM sessions WHERE sessions.key = occurrences.id >> {POSITION_BITS}))"
 
@@ -43,7 +43,7 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
     _add_older_matches(postings, found, sorted(found, key=counts.__getitem__), filters)
     sums: dict[int, float] = {}
     for term, ids in found.items():
-        weight = math.log(1 + (total - counts[term] + 0.5) / (counts[term] + 0.5))
+        weight = rarity(counts[term], total)
         for at in ids:
             sums[at] = sums.get(at, 0) + weight
     candidates = sorted(sorted(sums), key=sums.__getitem__)[-_CANDIDATES - limit :]
@@ -51,9 +51,8 @@ def rank(database: sqlite3.Connection, query: str, filters: Filters, limit: int)
         f"SELECT value, kind, bytes, {_TIME} FROM json_each(?) CROSS JOIN occurrences ON occurrences.id = value",
         [orjson.dumps(sorted(candidates)).decode()],
     )
-    fixed, per_byte = 1 + _SATURATION * (1 - _LENGTH_SHARE), _SATURATION * _LENGTH_SHARE * total / (size or 1)
     scored = [
-        (sums[at] * _WEIGHTS.get(kind, 1) * (1 + _SATURATION) / (fixed + per_byte * length), time, at)
+        (sums[at] * _WEIGHTS.get(kind, 1) * brevity(length * total / (size or 1)), time, at)
         for at, kind, length, time in rows
     ]
     if len(scored) != len(candidates):
