@@ -25,8 +25,7 @@ from daypack.report import (
     with_interval,
 )
 from daypack.statistics import PointEstimate
-from daypack_selectors.ledger import Ledger
-from daypack_selectors.usage import Totals
+from daypack_selectors.usage import Totals, totals_of
 
 _REFUSED = Cell("refused", "bad")
 _EXAMPLE_CHARACTERS = 120
@@ -36,7 +35,7 @@ def document(comparison: Comparison) -> Document:
     words, first, at = WORDS[comparison.measure], comparison.results[0], f"at {comparison.main_budget:,} bytes"
     counts = [counted(first.cases, "case"), counted(first.needs, "need"), counted(comparison.sessions, "session")]
     method = Note(words.method, "warning" if comparison.measure == "proxy" else "quiet")
-    headlines = Headlines([_headline(row, words.met) for row in _main(comparison)])
+    headlines = Headlines([_headline(row, words.met) for row in _main_rows(comparison)])
     glance: list[Block] = [headlines, recall_chart(comparison), _kinds_chart(comparison)]
     sections = [
         Section("At a glance", glance, page_only=True),
@@ -60,7 +59,7 @@ def recall_chart(comparison: Comparison) -> LineChart:
 
 
 def _legend(rows: list[Figures]) -> str:
-    """A chart travels without the notes, so it says itself when a line is not the whole story."""
+    """A chart may be shared without the report's notes, so its legend names refusals and overruns."""
     if any(row.failures for row in rows):
         return f"{rows[0].arm} ({'some ' if any(row.recall is not None for row in rows) else ''}refused)"
     return f"{rows[0].arm} (cut off)" if any(row.overruns for row in rows) else rows[0].arm
@@ -70,7 +69,7 @@ def _point(row: Figures) -> Point | None:
     return None if row.recall is None else Point(row.recall, *(row.recall_interval or ()))
 
 
-def _main(comparison: Comparison) -> list[Figures]:
+def _main_rows(comparison: Comparison) -> list[Figures]:
     return [row for row in comparison.results if row.budget == comparison.main_budget]
 
 
@@ -137,7 +136,7 @@ def _signed(estimate: PointEstimate | None) -> str | Cell:
 
 def _shares(comparison: Comparison, split: Callable[[Figures], dict[str, Share]]) -> Table:
     headings = [f"{spoken(name)} ({share.needs:,})" for name, share in split(comparison.results[0]).items()]
-    rows = [[row.arm, *(_share(share.recall) for share in split(row).values())] for row in _main(comparison)]
+    rows = [[row.arm, *(_share(share.recall) for share in split(row).values())] for row in _main_rows(comparison)]
     return Table(["Arm", *headings], rows, WORDS[comparison.measure].met)
 
 
@@ -147,7 +146,7 @@ def _kinds_chart(comparison: Comparison) -> BarChart:
         Series(
             _legend([row]), [None if share.recall is None else Point(share.recall) for share in row.by_kind.values()]
         )
-        for row in _main(comparison)
+        for row in _main_rows(comparison)
     ]
     kinds = [spoken(kind) for kind in comparison.results[0].by_kind]
     return BarChart(f"{met} by kind at {comparison.main_budget:,} bytes", kinds, series, met, shares=True)
@@ -163,13 +162,13 @@ def _costs(comparison: Comparison) -> Table:
             _tokens(row.usage.input_tokens, row.usage),
             _tokens(row.usage.output_tokens, row.usage),
         ]
-        for row in _main(comparison)
+        for row in _main_rows(comparison)
     ]
     return Table(["Arm", "Mean bytes", "Median ms", "Requests", "Selector tokens in", "Tokens out"], rows)
 
 
 def _spending(comparison: Comparison) -> Note:
-    usage = Ledger([entry for case in comparison.cases for trial in case.trials for entry in trial.ledger]).totals()
+    usage = totals_of([entry for case in comparison.cases for trial in case.trials for entry in trial.ledger])
     if not usage.requests:
         return Note("No outside request was made.", "quiet")
     price = "unknown" if usage.estimated_usd is None else f"about ${usage.estimated_usd:.4f}"

@@ -9,7 +9,7 @@ from typing import get_args
 from daypack.compare.cases import LabelledKind, ProxyKind
 from daypack.compare.results import CaseResult, Cause, Difference, Figures, Measure, MissFamily, Share
 from daypack.statistics import Pair, clustered_mean, paired_difference
-from daypack_selectors.ledger import Ledger
+from daypack_selectors.usage import totals_of
 
 _KINDS = (*get_args(LabelledKind), *get_args(ProxyKind))
 
@@ -49,7 +49,7 @@ def figures(cases: Sequence[CaseResult], arm: str, budget: int, measure: Measure
         refusals=Counter(trial.refusal.reason for trial in trials if trial.refusal),
         mean_bytes=round(fmean(trial.envelope_bytes for trial in packed)) if packed else None,
         median_seconds=round(median(trial.seconds for trial in packed), 6) if packed else None,
-        usage=Ledger([exchange for trial in trials for exchange in trial.ledger]).totals(),
+        usage=totals_of([exchange for trial in trials for exchange in trial.ledger]),
     )
 
 
@@ -100,5 +100,6 @@ def _interval(cases: Sequence[CaseResult], arm: str, budget: int) -> tuple[float
 
 
 def _met(case: CaseResult, arm: str, budget: int) -> list[bool]:
+    """For each need of the case, whether the arm met it."""
     missed = {miss.need for miss in case.trial(arm, budget).misses}
     return [number not in missed for number in range(case.needs)]

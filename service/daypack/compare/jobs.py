@@ -22,7 +22,7 @@ LATEST_SESSIONS = 20
 """How many of the project's sessions are compared when none is named."""
 
 
-class Done(NamedTuple):
+class JobResult(NamedTuple):
     cases: list[CaseResult]
     skipped: Refusal | None = None
     """Why a plain session gave no cases."""
@@ -36,14 +36,14 @@ class CutJob(NamedTuple):
     lines: int
     cases: list[LabelledCase]
 
-    def run(self, settings: TrialSettings) -> Done:
+    def run(self, settings: TrialSettings) -> JobResult:
         try:
             trials = Scorer(self._history()).trials(self.cases, settings)
         except Refusal as refusal:
             grid = [(arm, budget) for arm in settings.arms for budget in settings.budgets]
             trials = [[refused_trial(case, arm, budget, refusal) for arm, budget in grid] for case in self.cases]
         pairs = zip(self.cases, trials, strict=True)
-        return Done([_result(case, self.source, str(self.session), done) for case, done in pairs])
+        return JobResult([_result(case, self.source, str(self.session), done) for case, done in pairs])
 
     def find(self, case_id: str) -> Iterator[tuple[History, CutCase]]:
         return ((self._history(), case) for case in self.cases if case.id == case_id)
@@ -62,18 +62,18 @@ class SessionJob(NamedTuple):
 
     source: str
 
-    def run(self, settings: TrialSettings) -> Done:
+    def run(self, settings: TrialSettings) -> JobResult:
         try:
             history = load(self.source)
         except Refusal as refusal:
             named = refusal.detail if self.source in refusal.detail else f"{self.source}: {refusal.detail}"
-            return Done([], Refusal(refusal.reason, named, refusal.receipt))
+            return JobResult([], Refusal(refusal.reason, named, refusal.receipt))
         cases = [
             _result(case, self.source, self.source, Scorer(cut).trials([case], settings)[0])
             for cut, case in proxy_cases(history, self._name())
         ]
         why = f"In {self.source}, no later turn uses a path or identifier from an earlier one."
-        return Done(cases, None if cases else Refusal("invalid_cases", why))
+        return JobResult(cases, None if cases else Refusal("invalid_cases", why))
 
     def find(self, case_id: str) -> Iterator[tuple[History, CutCase]]:
         return proxy_cases(load(self.source), self._name(), only=case_id)

@@ -13,7 +13,7 @@ from daypack_selectors.masking import outgoing
 from daypack_selectors.occurrence import Occurrence
 
 MAX_CUTS = 12
-"""Of each kind in each session, spread evenly."""
+"""The most cuts of each kind in one session. They are spread evenly."""
 MAX_NEEDS = 12
 _CALLS_INTO_WORK = 8
 
@@ -81,7 +81,7 @@ def _recalled(turn: Sequence[Occurrence], task: str, earlier: str) -> Iterator[N
     at_hand = letters(task)
     for occurrence in turn:
         if occurrence.kind in ("assistant", "tool_call"):
-            for kind, name in _names(_chosen_words(occurrence)):
+            for kind, name in _names(_own_words(occurrence)):
                 bare = letters(name)
                 if len(bare) >= _FEWEST_LETTERS and bare not in at_hand and bare in earlier:
                     at_hand += f"\n{bare}"
@@ -90,8 +90,8 @@ def _recalled(turn: Sequence[Occurrence], task: str, earlier: str) -> Iterator[N
             at_hand += f"\n{letters(occurrence.text)}"
 
 
-def _chosen_words(occurrence: Occurrence) -> str:
-    """A tool's name, its parameters' names and choices like `in_progress` come from its schema, not the history."""
+def _own_words(occurrence: Occurrence) -> str:
+    """The text without what a tool's schema supplies: its name, parameter names, and choices like `in_progress`."""
     if occurrence.kind == "tool_call" and occurrence.data is not None:
         return outgoing("\n".join(filterfalse(_CHOICE.fullmatch, _strings(occurrence.data)))).text
     return outgoing(occurrence.text.removeprefix(occurrence.tool or "")).text

@@ -52,7 +52,7 @@ class CaseResult(BaseModel, frozen=True):
     source: str
     """What to give `daypack compare` to find the case again."""
     session: str
-    """Intervals resample these."""
+    """The cases of one session are alike, so intervals resample whole sessions."""
     cut: str = "turn"
     needs: int
     trials: list[Trial]
@@ -87,7 +87,7 @@ class Figures(BaseModel, frozen=True):
     overruns: int
     """Envelopes over the budget. What lies past it is not scored."""
     recall_without_budget: float | None
-    """As `recall`, had those envelopes been read whole."""
+    """What `recall` would be if those envelopes were scored whole."""
     failures: int
     refusals: dict[str, int]
     """The failures, by reason."""
@@ -97,7 +97,7 @@ class Figures(BaseModel, frozen=True):
 
 
 class Difference(BaseModel, frozen=True):
-    """`arm` less `baseline`, on the same cases."""
+    """`arm` minus `baseline`, on the same cases."""
 
     arm: str
     baseline: str

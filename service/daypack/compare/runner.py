@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, as_completed
 
 from daypack.compare.figures import differences, families, figures
-from daypack.compare.jobs import Done, Job, SessionJob
+from daypack.compare.jobs import Job, JobResult, SessionJob
 from daypack.compare.results import Comparison, Measure
 from daypack.compare.scoring import TrialSettings
 from daypack_selectors.refusal import Refusal
@@ -24,7 +24,7 @@ def compare(
     return _gathered([future.result() for future in futures], settings, measure)
 
 
-def _gathered(done: Sequence[Done], settings: TrialSettings, measure: Measure) -> Comparison:
+def _gathered(done: Sequence[JobResult], settings: TrialSettings, measure: Measure) -> Comparison:
     cases = [case for job in done for case in job.cases]
     skipped = [job.skipped for job in done if job.skipped]
     if not cases:

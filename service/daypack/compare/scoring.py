@@ -24,11 +24,13 @@ class TrialSettings(NamedTuple):
     arms: Sequence[str]
     budgets: Sequence[int]
     main_budget: int
-    """The one that is reported in detail."""
+    """The budget that is reported in detail."""
     keep_envelopes: bool = False
 
 
 class _Loss(NamedTuple):
+    """Why a need was not delivered, in the fields of `Miss`."""
+
     cause: Cause
     ref: str | None = None
     omission: str | None = None
@@ -80,7 +82,7 @@ class Scorer:
         return min(losses, key=lambda loss: _NEAREST_FIRST.index(loss.cause), default=_Loss("not_read"))
 
     def _holding(self, quote: Quote) -> list[int]:
-        """Newest first."""
+        """The positions of the occurrences that hold the quote, newest first."""
         wanted = letters(quote.quote)
         if wanted not in self._holders:
             self._holders[wanted] = [position for position, text in enumerate(self._letters) if wanted in text][::-1]

@@ -13,7 +13,7 @@ from daypack_selectors.masking import outgoing
 
 _MOST_CASES = 100
 _MOST_BYTES = 2_500_000
-"""Of envelope text in one page."""
+"""The most envelope text in one page."""
 _TASK_CHARACTERS = 600
 
 

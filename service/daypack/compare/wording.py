@@ -1,4 +1,4 @@
-"""What a report calls things. The proxy is named as one wherever its figures stand."""
+"""What a report calls things. Figures from unlabelled sessions are always called a proxy."""
 
 from typing import NamedTuple
 
