@@ -6,10 +6,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from daypack import History
-from daypack.matrix.gateway import chat
 from daypack.matrix.gateway.gate import Gate, request_settings
-from daypack.matrix.gateway.history_tools import Toolbox
+from daypack.matrix.gateway.history_tools import Toolbox, use_tools
 from daypack.matrix.gateway.servers import Response, serving_gate
 from daypack_validators.schema.plan import Model
 from daypack_validators.schema.trace import Conversation, TracedEnvelope
@@ -138,7 +136,7 @@ def test_the_agent_gets_each_piece_before_the_reply_has_ended(tmp_path_factory):
     with serving(hangs) as model:
         gate = gate_to(model)
         with (
-            serving_gate(socket, gate, Toolbox((), History([]), [])),
+            serving_gate(socket, gate, Toolbox()),
             httpx.Client(transport=httpx.HTTPTransport(uds=str(socket)), timeout=60) as agent,
             agent.stream("POST", "http://localhost/v1/chat/completions", content=body(gate)) as response,
         ):
@@ -176,7 +174,7 @@ def test_reasoning_and_signatures_go_back_in_the_next_tool_round():
     )
     with serving(first, says("Done")) as model:
         gate = gate_to(model, tools=("checkpoint",))
-        chat.use_tools(gate, chat.opening(gate, "system"), Toolbox(["checkpoint"], History([]), []), 2)
+        use_tools(gate, gate.first_messages("system"), Toolbox(["checkpoint"]), 2)
     assert model.requests[1]["messages"][2] == {
         "role": "assistant",
         "content": None,

@@ -12,8 +12,9 @@ from daypack import Refusal
 from daypack.matrix.gateway.gate import Gate
 from daypack.matrix.gateway.rehearsal import ScriptedModel
 from daypack.matrix.gateway.servers import playing
-from daypack.matrix.run import jobs, slot_run
-from daypack_validators.schema.manifest import Code
+from daypack.matrix.plan import freeze
+from daypack.matrix.run import slot_run
+from daypack_validators.schema.manifest import CodeVersion
 from daypack_validators.schema.records import Preflight, Start
 from tests.matrix.support import (
     PI,
@@ -127,7 +128,7 @@ def test_without_isolation_or_the_agent_it_refuses_even_to_rehearse(tmp_path, mo
 
 def test_other_code_than_was_frozen_is_refused(tmp_path, monkeypatch):
     folder = frozen(tmp_path, QUESTIONS, rehearsal=True)
-    monkeypatch.setattr(jobs, "this_code", lambda: Code(version="9", sha256="other"))
+    monkeypatch.setattr(freeze, "this_code", lambda: CodeVersion(version="9", sha256="other"))
     assert "frozen with other code" in refusal_of(matrix, "run", folder.path).detail
 
 

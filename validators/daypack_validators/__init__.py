@@ -1,1 +1,1 @@
-"""Judges of workspaces and of run records. Imports no other part of Daypack."""
+"""The stored formats of experiments, their audit, and the judge of their tasks. Imports no other part of Daypack."""

@@ -43,9 +43,9 @@ class Sandbox:
     read_only: Mapping[str, Path] = field(default_factory=dict)
     """Files and folders of this machine, by their path inside."""
     writable: Mapping[str, Path] = field(default_factory=dict)
-    """The same, to be written to. A Unix socket goes here."""
+    """As `read_only`, for what the command may write to. A Unix socket goes here."""
     environment: Mapping[str, str] = field(default_factory=dict)
-    """All of it, apart from defaults for PATH, HOME and LANG."""
+    """The command's only variables, besides defaults for PATH, HOME and LANG."""
     directory: str = "/tmp"
     hidden: Sequence[Path] = ()
     """Folders that look empty even where they lie within something visible."""
@@ -85,7 +85,7 @@ def _installations() -> list[Path]:
 def run_limited(
     command: Sequence[str], text: bytes, directory: Path, seconds: float, stdout: IO[bytes], stderr: IO[bytes] | int
 ) -> int | None:
-    """Run `command` on `text`, with only PATH set, then kill all that it started. None: it ran out of time."""
+    """Run `command` on `text` with only PATH set, then kill all it started. The exit code is None after a timeout."""
     streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr}
     with subprocess.Popen(command, **streams, cwd=directory, env={"PATH": PATH}, start_new_session=True) as process:
         try:

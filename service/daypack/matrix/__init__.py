@@ -1,1 +1,1 @@
-"""FrozenRun experiments: tasks, arms and repetitions, run through one gate into immutable records."""
+"""Frozen experiments: tasks, arms and repetitions, run through one gate into immutable records."""

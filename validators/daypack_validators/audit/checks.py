@@ -9,19 +9,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from daypack_validators.audit.blinding import is_blind, packet_of
-from daypack_validators.schema.folder import RunFolder, archived, is_sealed, sha256, unpack
+from daypack_validators.schema.folder import RunFolder, hashes_in, is_sealed, read_review, sha256, unpacked
 from daypack_validators.schema.manifest import Manifest, Slot, Task
-from daypack_validators.schema.records import (
-    Preflight,
-    Reclassification,
-    Record,
-    SessionRecord,
-    Start,
-    spends_of,
-    summed,
-)
-from daypack_validators.schema.reviews import ReviewFolder
-from daypack_validators.schema.trace import RESULTS, Conversation, Trace
+from daypack_validators.schema.plan import AGENT_PURPOSES
+from daypack_validators.schema.records import Preflight, Reclassification, Record, SessionRecord, Start, spends_of
+from daypack_validators.schema.trace import VALID_OUTCOMES, Conversation, Trace
 from daypack_validators.workspace import Verdict, judge, load_family
 
 AuditCheck = Literal["artifacts", "hashes", "delivery", "settings", "leak", "usage", "verdict", "blind"]
@@ -48,30 +40,26 @@ class Audit(BaseModel, frozen=True):
 def audit(run: RunFolder, *, rejudge: bool = False) -> Audit:
     """With `rejudge`, each stored solution also goes through the frozen validators again, in a sandbox."""
     manifest, starts = run.manifest, Counter(start.slot for start in run.log(Start))
-    ended = [slot for slot in manifest.slots if run.slot_path(slot).exists()]
-    faults: list[tuple[str | None, _Faults]] = [(None, _run_faults(run))]
-    faults += [(slot.id, _slot_faults(run, slot, starts[slot.id], rejudge)) for slot in ended]
-    findings = [
-        AuditFinding(slot=slot, check=check, detail=detail) for slot, found in faults for check, detail in found
-    ]
-    findings += [
-        AuditFinding(slot=slot.id, check="artifacts", detail="it was started and has no record")
-        for slot in manifest.slots
-        if starts[slot.id] and not run.slot_path(slot).exists()
-    ]
+    ended = [slot for slot in manifest.slots if run.has_ended(slot)]
+    lost = [slot for slot in manifest.slots if starts[slot.id] and not run.has_ended(slot)]
+    faults: list[tuple[str | None, AuditCheck, str]] = [(None, *fault) for fault in _run_faults(run)]
+    faults += [(slot.id, *fault) for slot in ended for fault in _slot_faults(run, slot, starts[slot.id], rejudge)]
+    faults += [(slot.id, "artifacts", "it was started and has no record") for slot in lost]
+    faults += _review_faults(run)
+    findings = (AuditFinding(slot=slot, check=check, detail=detail) for slot, check, detail in dict.fromkeys(faults))
     return Audit(
         manifest_sha256=run.sha256,
         rehearsal=manifest.rehearsal,
         slots=len(manifest.slots),
         records=len(ended),
         rejudged=rejudge,
-        findings=tuple(dict.fromkeys([*findings, *_review_findings(run)])),
+        findings=tuple(findings),
     )
 
 
 def _run_faults(run: RunFolder) -> _Faults:
     planned = {slot.id for slot in run.manifest.slots}
-    if {name: sha256(data) for name, data in archived(run.inputs).items()} != run.manifest.inputs:
+    if hashes_in(run.inputs) != run.manifest.inputs:
         yield "hashes", "the archived fixtures are not the manifest's"
     if {path.name for path in run.path.glob("slots/[!.]*")} - planned:
         yield "artifacts", "there is a record of a slot that was not planned"
@@ -95,7 +83,7 @@ def _slot_faults(run: RunFolder, slot: Slot, starts: int, rejudge: bool) -> _Fau
         yield "hashes", "its record belongs to another slot or manifest"
     if starts != 1:
         yield "artifacts", f"it was started {starts} times"
-    if len(record.sessions) != len(trace.conversations) or (record.outcome in RESULTS and not record.sessions):
+    if len(record.sessions) != len(trace.conversations) or (record.outcome in VALID_OUTCOMES and not record.sessions):
         yield "artifacts", "its trace lacks a session"
         return
     for session, conversation in zip(record.sessions, trace.conversations, strict=True):
@@ -122,11 +110,11 @@ def _request_faults(manifest: Manifest, task: Task, session: SessionRecord, conv
     requests, purpose = conversation.requests, conversation.purpose
     if conversation.delivery != session.delivery or (conversation.dispatched and not conversation.delivery):
         yield "delivery", "the first request does not carry the envelope and the prompt"
-    if purpose in ("task", "resume") and not conversation.prompt.endswith(task.prompt):
+    if purpose in AGENT_PURPOSES and not conversation.prompt.endswith(task.prompt):
         yield "delivery", "the prompt is not the manifest's"
     if not all(request.follows(manifest.plan.model_for(purpose)) for request in requests):
         yield "settings", "a request was dispatched with other settings than the plan's"
-    if any(request.functions not in (set(), set(conversation.tools)) for request in requests):
+    if any(request.tool_names not in (set(), set(conversation.tools)) for request in requests):
         yield "settings", "a request was dispatched with other tools than the stated ones"
     if len(conversation.dispatched) > conversation.call_limit:
         yield "settings", "more requests were dispatched than the limit allows"
@@ -134,15 +122,14 @@ def _request_faults(manifest: Manifest, task: Task, session: SessionRecord, conv
         yield "leak", "a request holds text from after the cut, or a writer was shown the task"
     attempts = [(exchange.refused, exchange.reply.tokens) for exchange in conversation.exchanges]
     understated = any(
-        exchange.reply.tokens.total < exchange.reply.face_value.total for exchange in conversation.exchanges
+        exchange.reply.tokens.total < exchange.reply.reported_tokens.total for exchange in conversation.exchanges
     )
     if understated or attempts != [(call.refused, call.usage) for call in session.calls]:
         yield "usage", "the record's calls are not the attempts and usage that the gate saw"
 
 
 def _total_faults(manifest: Manifest, task: Task, record: Record, trace: Trace) -> _Faults:
-    spends = [spend for talk in trace.conversations for spend in spends_of(talk, manifest.plan.model.name)]
-    if summed(spends) != record.spends:
+    if spends_of(trace.conversations, manifest.plan.model.name) != record.spends:
         yield "usage", "the record's totals are not the sums of its requests"
     if record.sessions and record.evidence_delivered != trace.delivered(task.evidence):
         yield "delivery", "the record is wrong about whether the evidence was delivered"
@@ -158,31 +145,28 @@ def _passes(verdict: Verdict) -> list[bool]:
 
 
 def _judged_again(run: RunFolder, task: Task, trace: Trace) -> list[bool]:
-    with tempfile.TemporaryDirectory() as scratch:
-        unpack(run.inputs, Path(scratch, "inputs"))
-        family, workspace = load_family(Path(scratch, "inputs", task.folder)), Path(scratch, "workspace")
-        (workspace / family.editable).parent.mkdir(parents=True)
+    with unpacked(run.inputs) as inputs, tempfile.TemporaryDirectory() as scratch:
+        family, workspace = load_family(inputs / task.folder), Path(scratch)
+        (workspace / family.editable).parent.mkdir(parents=True, exist_ok=True)
         if trace.solution is not None:
             (workspace / family.editable).write_bytes(trace.solution.encode())
         return _passes(judge(family, workspace))
 
 
-def _review_findings(run: RunFolder) -> Iterator[AuditFinding]:
-    manifest, reviews = run.manifest, ReviewFolder(run)
-    slots, key = {slot.id: slot for slot in manifest.slots}, reviews.key()
+def _review_faults(run: RunFolder) -> Iterator[tuple[str, AuditCheck, str]]:
+    manifest, key = run.manifest, run.review_key()
+    slots = {slot.id: slot for slot in manifest.slots}
     for blind_id, slot_id in key.slots.items() if key else ():
         if slot_id not in slots or (trace := run.trace(slots[slot_id])) is None:
             continue
         packet = packet_of(manifest, manifest.tasks[slots[slot_id].task], trace)
         for number, reviewer in enumerate(manifest.plan.review.reviewers if manifest.plan.review else ()):
-            if not (path := reviews.score_path(blind_id, number)).exists():
+            if not (path := run.score_path(blind_id, number)).exists():
                 continue
-            review = reviews.read(path)
+            review = read_review(path)
             if review is None or review.model != reviewer.name:
-                yield AuditFinding(slot=slot_id, check="blind", detail="a review changed after it was written")
+                yield slot_id, "blind", "a review changed after it was written"
             elif not is_blind(review, manifest, packet):
-                yield AuditFinding(
-                    slot=slot_id, check="blind", detail="a reviewer was sent more than the blinded packet"
-                )
-        if reviews.citation_path(slot_id).exists() and reviews.read(reviews.citation_path(slot_id)) is None:
-            yield AuditFinding(slot=slot_id, check="hashes", detail="its citation changed after it was written")
+                yield slot_id, "blind", "a reviewer was sent more than the blinded packet"
+        if (path := run.citation_path(slot_id)).exists() and read_review(path) is None:
+            yield slot_id, "hashes", "its citation changed after it was written"

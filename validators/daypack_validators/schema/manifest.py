@@ -25,7 +25,7 @@ class Task(BaseModel, frozen=True):
     group: str
     """The profile, or the kind of question: what results are broken down by."""
     cluster: str
-    """What makes results alike: the task itself, or a question's session."""
+    """The unit that intervals resample, since its results are alike: the coding task, or a question's session."""
     version: int
     split: str | None = None
     prompt: str
@@ -42,12 +42,12 @@ class Task(BaseModel, frozen=True):
     """Quotes that no request may hold."""
 
     def withheld_from(self, purpose: Purpose) -> tuple[str, ...]:
-        """A writer of a summary or notes must not learn the task either."""
+        """The quotes that no request may hold. A writer of a summary or notes must not learn the task either."""
         return (*self.after_cut, self.prompt) if purpose in ("summary", "notes") else self.after_cut
 
 
 class Prompts(BaseModel, frozen=True):
-    """The driver's own words to the models."""
+    """Daypack's own instructions to the models."""
 
     one_request: str
     answer: str
@@ -60,10 +60,10 @@ class Prompts(BaseModel, frozen=True):
     citation: str
 
 
-class Code(BaseModel, frozen=True):
+class CodeVersion(BaseModel, frozen=True):
     version: str
     sha256: str
-    """Of the source files of all three packages."""
+    """The hash of the source files of all three packages."""
 
 
 class Manifest(BaseModel, frozen=True):
@@ -71,7 +71,7 @@ class Manifest(BaseModel, frozen=True):
     rehearsal: bool
     """The models and selectors are scripts, so the results say nothing about any arm."""
     plan: Plan
-    code: Code
+    code: CodeVersion
     prompts: Prompts
     tasks: dict[str, Task]
     inputs: dict[str, str]

@@ -11,6 +11,7 @@ _TRIAL_TOKENS = 16
 
 Purpose = Literal["summary", "notes", "task", "resume", "preflight", "review", "citation"]
 """What a session with a model is for."""
+AGENT_PURPOSES: tuple[Purpose, ...] = ("task", "resume")
 HistoryTool = Literal["search_history", "read_history", "checkpoint"]
 
 Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
@@ -71,7 +72,7 @@ class PlanSelector(TomlTable):
 
 
 class PlanArm(TomlTable):
-    """One way of remembering."""
+    """One way of giving the agent its history."""
 
     pack: str | None = None
     """The arm of `daypack pack` that fills the envelope. None: the one of the same name."""
@@ -84,35 +85,35 @@ class PlanArm(TomlTable):
 
 class PlanLimits(TomlTable):
     seconds: float = Field(default=900, gt=0, le=86_400)
-    """For a whole slot, apart from judging it."""
+    """The time for a whole slot, not counting its judging."""
     model_calls: PositiveInt = 12
-    """For a coding agent, before and after a handoff together."""
+    """A coding agent's requests, before and after a handoff together."""
     handoff_after: PositiveInt | None = None
     """End a coding agent's session after this many calls, and resume in a fresh one."""
     tool_rounds: PositiveInt = 5
-    """For an answer. One attempt without tools follows."""
+    """Requests with tools for one answer. One attempt without tools follows."""
     continuations: NonNegativeInt = 2
     """Tool-free requests for the rest of an answer that stopped at the output limit."""
     batch_turns: PositiveInt = 2
     """How many turns a writer of notes sees at a time."""
     note_rounds: PositiveInt = 3
-    """Calls for one batch."""
+    """Requests in which a writer of notes may handle one batch."""
     note_tokens: PositiveInt = 1_000
-    """Output for each call that writes notes."""
+    """The output limit of each of those requests."""
 
 
 class Stop(TomlTable):
     """When to start no further slot."""
 
     harness_failures: PositiveInt = 3
-    """Slots in a row that are not valid."""
+    """Stop after this many slots in a row that are not valid."""
     total_tokens: PositiveInt | None = None
 
 
 class PlanReview(TomlTable):
     reviewers: tuple[Model, Model]
     auditor: Model | None = None
-    """Explains each answer afterwards, unblinded."""
+    """The model that explains each answer after the scoring, knowing its arm."""
 
     @model_validator(mode="after")
     def _two_models(self) -> Self:

@@ -1,17 +1,16 @@
 """The one immutable record in which a slot ends, and a run's other entries. A record holds no history text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
 from daypack_validators.schema.manifest import Slot
 from daypack_validators.schema.plan import Purpose
-from daypack_validators.schema.trace import RESULTS, Conversation, GateRefusal, Outcome
+from daypack_validators.schema.trace import VALID_OUTCOMES, Conversation, GateRefusal, Outcome
 from daypack_validators.schema.wire import ChatUsage, Delivery
 
-Validity = Literal["valid", "partial", "invalid"]
 Role = Literal["agent", "writer", "selector", "preflight", "review"]
 Demotion = Literal["assisted", "invalid", "failed"]
 
@@ -53,14 +52,23 @@ def _sum(spends: list[Spend]) -> Spend:
     return spends[0].model_copy(update={"usage": usage, **totals})
 
 
-def spends_of(conversation: Conversation, model: str) -> Iterator[Spend]:
-    """Each request that packing and the conversation dispatched, failed ones too."""
-    ledger = conversation.packed.receipt.ledger if conversation.packed else []
-    used: list[tuple[Role, str, ChatUsage]] = [("selector", e.model or e.peer, e.usage) for e in ledger if e.usage]
-    used += [(_ROLES[conversation.purpose], model, exchange.reply.tokens) for exchange in conversation.dispatched]
-    for role, name, usage in used:
-        complete = None not in (usage.input_tokens, usage.output_tokens)
-        yield Spend(role=role, model=name, requests=1, usage=usage, complete=complete)
+def spends_of(conversations: Iterable[Conversation], model: str) -> tuple[Spend, ...]:
+    """The sums over every request that the conversations and their selectors dispatched, failed ones too."""
+    used: list[tuple[Role, str, ChatUsage]] = []
+    for conversation in conversations:
+        ledger = conversation.packed.receipt.ledger if conversation.packed else []
+        used += [("selector", entry.model or entry.peer, entry.usage) for entry in ledger if entry.usage]
+        used += [(_ROLES[conversation.purpose], model, exchange.reply.tokens) for exchange in conversation.dispatched]
+    return summed(_one_request(*each) for each in used)
+
+
+def _one_request(role: Role, model: str, usage: ChatUsage) -> Spend:
+    complete = None not in (usage.input_tokens, usage.output_tokens)
+    return Spend(role=role, model=model, requests=1, usage=usage, complete=complete)
+
+
+def total_tokens(spends: Iterable[Spend]) -> int:
+    return sum(spend.usage.total for spend in spends)
 
 
 class SelectionRecord(BaseModel, frozen=True):
@@ -70,7 +78,7 @@ class SelectionRecord(BaseModel, frozen=True):
     envelope_sha256: str | None
     selected: int
     request_bytes: int
-    """Sent to an outside selector."""
+    """What was sent to an outside selector."""
     seconds: float
 
 
@@ -95,7 +103,7 @@ class ToolUse(BaseModel, frozen=True):
     fingerprint: str
     """The same for the same tool and arguments."""
     reads: bool
-    """It shows a file: the read tool, or a shell command such as `cat`."""
+    """The call shows a file: it is the read tool, or a shell command such as `cat`."""
     status: Literal["ok", "error", "invalid", "invented", "not_run"]
 
 
@@ -111,18 +119,18 @@ class SessionRecord(BaseModel, frozen=True):
 
 
 class Behaviour(BaseModel, frozen=True):
-    """What the agent did in its own sessions. Of a writer's, only the checkpoints are counted."""
+    """What the agent did in its own sessions. Checkpoints are also counted in the sessions of a writer of notes."""
 
     tool_calls: int = 0
     tool_errors: int = 0
     invalid_calls: int = 0
     invented_calls: int = 0
     repeated_calls: int = 0
-    """Identical to an earlier call of the session, with no change to a file in between."""
+    """Calls identical to an earlier one of the session, with no change to a file in between."""
     read_first: bool | None = None
-    """It read a file before it first changed one. None: it changed none with a tool."""
+    """The agent read a file before it first changed one. None: it changed none with a tool."""
     claimed_done: bool = False
-    """It ended its own turn, with a message."""
+    """The agent ended its own turn, with a message."""
     checkpoints_attempted: int = 0
     checkpoints_rejected: int = 0
     checkpoints_committed: int = 0
@@ -138,7 +146,7 @@ class Record(BaseModel, frozen=True):
     rehearsal: bool
     outcome: Outcome
     gaps: tuple[str, ...] = ()
-    """What the artifacts lack."""
+    """What is missing from the slot's record or trace. Any gap makes the slot partial."""
     general_passed: bool | None = None
     """None: no workspace was judged."""
     historical_passed: bool | None = None
@@ -153,23 +161,26 @@ class Record(BaseModel, frozen=True):
     """The id of the process that ran it."""
 
     @property
-    def validity(self) -> Validity:
-        return "partial" if self.gaps else "valid" if self.outcome in RESULTS else "invalid"
+    def validity(self) -> Literal["valid", "partial", "invalid"]:
+        return "partial" if self.gaps else "valid" if self.outcome in VALID_OUTCOMES else "invalid"
 
 
 class LogEntry(BaseModel, frozen=True):
     """A line of one of a run's append-only logs."""
 
+    FILE: ClassVar[str]
     version: Literal[1] = 1
     at: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     manifest_sha256: str
 
 
 class Start(LogEntry, frozen=True):
+    FILE = "started.jsonl"
     slot: str
 
 
 class Preflight(LogEntry, frozen=True):
+    FILE = "preflight.jsonl"
     checked: tuple[str, ...]
     problems: tuple[str, ...]
     blocked: dict[str, str]
@@ -178,6 +189,7 @@ class Preflight(LogEntry, frozen=True):
 
 
 class Reclassification(LogEntry, frozen=True):
+    FILE = "reclassified.jsonl"
     slot: str
     to: Demotion
     """`assisted`: a person helped. `invalid`: it tested the wrong thing. `failed`: its pass was wrong."""

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from daypack_validators.schema.plan import Purpose
-from daypack_validators.schema.wire import ChatUsage, Delivery, Reply, Request
+from daypack_validators.schema.plan import AGENT_PURPOSES, Purpose
+from daypack_validators.schema.wire import ChatUsage, Delivery, Reply, Request, parsed
 from daypack_validators.workspace import Verdict
 
 ToolStatus = Literal["ok", "error", "invalid"]
@@ -29,7 +29,7 @@ Outcome = Literal[
     "harness_error",
     "interrupted",
 ]
-RESULTS: tuple[Outcome, ...] = ("completed", "timeout", "call_limit", "context_limit", "output_limit")
+VALID_OUTCOMES: tuple[Outcome, ...] = ("completed", "timeout", "call_limit", "context_limit", "output_limit")
 
 
 class GateExchange(BaseModel):
@@ -38,7 +38,7 @@ class GateExchange(BaseModel):
     request: str
     refused: GateRefusal | None = None
     status: int | None = None
-    """The provider's. None: it was not asked, or did not answer."""
+    """The provider's HTTP status. None: it was not asked, or did not answer."""
     reply: Reply = Reply()
     response_bytes: int = 0
     seconds: float = 0
@@ -73,7 +73,7 @@ class TracedReceipt(BaseModel, extra="allow"):
 
 
 class TracedEnvelope(BaseModel):
-    """What `pack` gave."""
+    """The envelope that packing gave, or its refusal, with the receipt."""
 
     envelope: str = ""
     receipt: TracedReceipt
@@ -112,13 +112,18 @@ class Conversation(BaseModel):
         return [exchange for exchange in self.exchanges if exchange.refused is None]
 
     @property
+    def refusal(self) -> GateRefusal | None:
+        """Why the gate first refused a request. It refuses all later ones for the same reason."""
+        return next((exchange.refused for exchange in self.exchanges if exchange.refused), None)
+
+    @property
     def requests(self) -> list[Request]:
-        """Those that were dispatched."""
-        return [request for exchange in self.dispatched if (request := Request.parse(exchange.request))]
+        """The dispatched requests, parsed."""
+        return [request for exchange in self.dispatched if (request := parsed(Request, exchange.request))]
 
     @property
     def delivery(self) -> Delivery | None:
-        first = Request.parse(self.dispatched[0].request) if self.dispatched else None
+        first = parsed(Request, self.dispatched[0].request) if self.dispatched else None
         return first.delivery(self.opening) if first else None
 
 
@@ -150,7 +155,7 @@ class Trace(BaseModel):
         return "".join(self.segments)
 
     def delivered(self, quotes: Sequence[str]) -> bool | None:
-        """The agent's last session was sent each of `quotes`, in its envelope or by a tool. None: there are none."""
-        own = [conversation for conversation in self.conversations if conversation.purpose in ("task", "resume")]
+        """Whether the agent's last session was sent all `quotes`, by envelope or tool. None: there are no quotes."""
+        own = [conversation for conversation in self.conversations if conversation.purpose in AGENT_PURPOSES]
         requests = own[-1].requests if own else []
         return all(any(request.holds(quote) for request in requests) for quote in quotes) if quotes else None

@@ -1,35 +1,42 @@
 """The parts of the chat-completions protocol that the gate and the audit both read."""
 
 import json
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import AliasChoices, BaseModel, Field, JsonValue, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, JsonValue, ValidationError
 
 from daypack_validators.schema.plan import Model
 
+M = TypeVar("M", bound=BaseModel)
+
 Delivery = Literal["string", "text_array"]
+"""The form of the message content that carried an envelope."""
 
 
-class Part(BaseModel):
+def parsed(model: type[M], text: str | bytes) -> M | None:
+    """None: `text` is not the JSON of such a model."""
+    try:
+        return model.model_validate_json(text)
+    except ValidationError:
+        return None
+
+
+class _ContentPart(BaseModel):
     type: str
     text: str = ""
 
 
 class ChatMessage(BaseModel):
     role: str
-    content: str | list[Part] | None = None
+    content: str | list[_ContentPart] | None = None
 
     @property
     def text(self) -> str:
         return "".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
 
 
-class _Function(BaseModel):
-    name: str
-
-
 class _Tool(BaseModel):
-    function: _Function
+    name: str = Field(validation_alias=AliasPath("function", "name"))
 
 
 class _Sampling(BaseModel):
@@ -50,19 +57,12 @@ class Request(_Sampling):
     stream: bool = False
     stream_options: dict[str, JsonValue] = {}
 
-    @classmethod
-    def parse(cls, body: str | bytes) -> "Request | None":
-        try:
-            return cls.model_validate_json(body)
-        except ValidationError:
-            return None
-
     @property
-    def functions(self) -> set[str]:
-        return {tool.function.name for tool in self.tools}
+    def tool_names(self) -> set[str]:
+        return {tool.name for tool in self.tools}
 
     def follows(self, model: Model) -> bool:
-        """It asks `model` for one streamed reply, with its usage, under the planned settings."""
+        """Whether the request asks `model` for one streamed reply, with its usage, under the planned settings."""
         sampling = self.model_dump(include=set(_Sampling.model_fields), exclude_none=True)
         metered = self.stream and self.stream_options.get("include_usage") is True
         return self.model == model.name and sampling == model.sampling and metered
@@ -79,13 +79,13 @@ class Request(_Sampling):
         return None
 
     def holds(self, quote: str) -> bool:
-        """As it is, or as a tool's JSON result would spell it."""
+        """Whether a message has `quote`, either verbatim or escaped as in a tool's JSON result."""
         spellings = (quote, json.dumps(quote, ensure_ascii=False)[1:-1])
         return any(spelling in message.text for message in self.messages for spelling in spellings)
 
 
 class ChatUsage(BaseModel, frozen=True):
-    """None: not reported."""
+    """Token counts. None: that count was not reported."""
 
     input_tokens: int | None = None
     """Cache reads and writes included."""
@@ -99,7 +99,7 @@ class ChatUsage(BaseModel, frozen=True):
 
     @property
     def total(self) -> int:
-        """Of what is known."""
+        """Input plus output, as far as they are known."""
         return (self.input_tokens or 0) + (self.output_tokens or 0)
 
 
@@ -133,10 +133,10 @@ class Reply(BaseModel):
 
     @property
     def tokens(self) -> ChatUsage:
-        return self.counted or self.face_value
+        return self.counted or self.reported_tokens
 
     @property
-    def face_value(self) -> ChatUsage:
+    def reported_tokens(self) -> ChatUsage:
         """`usage` with no reasoning added: what the first release recorded, and the least that the audit accepts."""
 
         def count(value: object, key: str) -> int | None:

@@ -1,4 +1,4 @@
-"""The program that calls a solution and reports what came back. It is never told what should have.
+"""The program that calls a solution and reports its results. It is never told the expected ones.
 
 It runs where no package is installed, so it uses the standard library alone.
 """

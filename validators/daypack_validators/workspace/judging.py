@@ -1,4 +1,4 @@
-"""Judges a workspace. The solution runs in a sandbox and is given only arguments; results are compared out here."""
+"""Judges a workspace. The solution runs in a sandbox and is given only arguments; results are compared outside."""
 
 import json
 import os
@@ -88,7 +88,7 @@ def judge(family: Family, workspace: Path, *, isolated: bool = True, limits: Lim
 
 def _solution(path: Path, limits: Limits) -> bytes:
     try:
-        # A link could name the reference, which is in reach from out here.
+        # A link could name the reference, which this process, outside the sandbox, can read.
         if path.is_symlink() or os.path.realpath(path) != str(path):
             raise _Failure("the editable file is behind a symbolic link")
         if not path.is_file():

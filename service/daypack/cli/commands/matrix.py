@@ -75,13 +75,13 @@ def audit(
 ) -> None:
     """Re-check a run from its records, and write audit.json beside them. Exits with 1 on any finding."""
     from daypack_validators.audit import checks as auditing
-    from daypack_validators.schema.folder import as_file
+    from daypack_validators.schema.folder import json_bytes
 
     with _opened(directory) as folder, folder.locked(shared=True):
         found = auditing.audit(folder, rejudge=rejudge)
         try:
             (directory / "audit.json").unlink(missing_ok=True)  # It could be a link to a record.
-            (directory / "audit.json").write_bytes(as_file(found))
+            (directory / "audit.json").write_bytes(json_bytes(found))
         except OSError as error:
             say(f"did not write audit.json in {directory}: {error.strerror}")
     if as_json:
@@ -124,12 +124,12 @@ def export(directory: Folder, out: Annotated[Path, typer.Option("--out", help="A
     from daypack.matrix.report.document import document_of
     from daypack.matrix.report.figures import report_of
     from daypack.report import write_html
-    from daypack_validators.schema.folder import as_file
+    from daypack_validators.schema.folder import json_bytes
 
     with _opened(directory) as folder:
         figures = report_of(folder, shareable=True)
         out.mkdir(parents=True, exist_ok=True)
-        (out / "report.json").write_bytes(as_file(figures))
+        (out / "report.json").write_bytes(json_bytes(figures))
     write_html(document_of(figures, "DIR"), out / "report.html")
     say(f"wrote report.json and report.html{' of a rehearsal' if figures.rehearsal else ''} in {out}")
 

@@ -18,7 +18,7 @@ from daypack_selectors.loopback import is_loopback
 from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.plan import Model
 from daypack_validators.schema.trace import Conversation, GateExchange, GateRefusal
-from daypack_validators.schema.wire import Request
+from daypack_validators.schema.wire import Request, parsed
 
 MAX_BODY_BYTES = 32 * 2**20
 _MAX_ERROR_CHARACTERS = 2_000
@@ -38,7 +38,7 @@ def read_key(variable: str | None) -> str | None:
 
 
 def request_settings(model: Model) -> Json:
-    """What every request must say."""
+    """The fields that the gate requires of every request."""
     return {"model": model.name, **model.sampling, "stream": True, "stream_options": {"include_usage": True}}
 
 
@@ -49,7 +49,7 @@ class Gate:
     model: Model
     conversation: Conversation
     deadline: float
-    """By `time.monotonic`."""
+    """A time on the `time.monotonic` clock."""
     withheld: Sequence[str] = ()
     """Quotes that no request may hold."""
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
@@ -58,8 +58,11 @@ class Gate:
     def seconds_left(self) -> float:
         return max(self.deadline - time.monotonic(), 0)
 
+    def first_messages(self, system: str) -> list[Json]:
+        return [{"role": "system", "content": system}, {"role": "user", "content": self.conversation.opening}]
+
     def ask(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> GateExchange:
-        """For a caller in this process. It is held to the same rules as an agent."""
+        """Make a request from this process. It is held to the same rules as an agent's."""
         offered = {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
         body = json.dumps({**request_settings(self.model), "messages": messages, **offered}, ensure_ascii=False)
         return self.forward(body.encode(), lambda _: None)
@@ -67,7 +70,7 @@ class Gate:
     def forward(self, body: bytes, relay: Callable[[bytes], object]) -> GateExchange:
         """Dispatch `body` once, unless it is refused. Each line of a successful reply goes to `relay` as it comes."""
         with self._one_at_a_time:
-            exchange = GateExchange(request=body.decode(errors="replace"), refused=self._objection(body))
+            exchange = GateExchange(request=body.decode(errors="replace"), refused=self._refusal(body))
             self.conversation.exchanges.append(exchange)
             if exchange.refused is None:
                 started = time.monotonic()
@@ -75,14 +78,14 @@ class Gate:
                 exchange.seconds = round(time.monotonic() - started, 3)
             return exchange
 
-    def _objection(self, body: bytes) -> GateRefusal | None:
+    def _refusal(self, body: bytes) -> GateRefusal | None:
         earlier, stated = self.conversation.dispatched, set(self.conversation.tools)
-        if closed := next((exchange.refused for exchange in self.conversation.exchanges if exchange.refused), None):
-            return closed
-        if (request := Request.parse(body)) is None:
+        if self.conversation.refusal:
+            return self.conversation.refusal
+        if (request := parsed(Request, body)) is None:
             return "malformed"
         context = earlier[-1].reply.tokens.total if earlier else 0
-        offered = request.functions
+        offered = request.tool_names
         objections: dict[GateRefusal, bool] = {
             "settings": not request.follows(self.model),
             # A later request may go without tools, to force an answer.
@@ -117,7 +120,7 @@ class Gate:
                     else:
                         reply.error = ((reply.error or "") + shown.decode(errors="replace"))[:_MAX_ERROR_CHARACTERS]
         except (httpx.HTTPError, ImportError, ValueError) as error:
-            # The last two come of a proxy setting that cannot be used, such as SOCKS without its package.
+            # The last two come from a proxy setting that cannot be used, such as SOCKS without its package.
             reply.error = f"{type(error).__name__}: {error}"
             self.conversation.timed_out |= isinstance(error, httpx.TimeoutException)
 

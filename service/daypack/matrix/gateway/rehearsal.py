@@ -5,6 +5,7 @@ That exercises every part of the driver, and says nothing about a real model. It
 """
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +14,27 @@ from daypack.matrix.gateway.servers import Received, Response, streamed
 from daypack_selectors.arms import ARMS, arm_named
 from daypack_selectors.arms.remote.arm import RemoteArm
 from daypack_validators.schema.manifest import Prompts, Task
+from daypack_validators.schema.plan import Model, PlanArm
 from daypack_validators.schema.wire import Reply, Request, ToolCall
 from daypack_validators.workspace import Family
 
 _RULE = re.compile(r"\b(?:never|only|always|must|exactly|rule|or more)\b", re.IGNORECASE)
 _NOTE = "I have read the file and listed the folder. Next: write it."
+# A selector's client insists on a key. This variable gives the scripted one something that is no secret.
+_STAND_IN_KEY = "DAYPACK_REHEARSAL_KEY"
+
+
+def scripted_model(model: Model, url: str) -> Model:
+    """The model's settings, pointed at the script that is served at `url`."""
+    return model.model_copy(update={"base_url": url, "key_env": None})
+
+
+def scripted_arm(arm: PlanArm, url: str) -> PlanArm:
+    if arm.selector is None:
+        return arm
+    os.environ[_STAND_IN_KEY] = "rehearsal"
+    moved = {"url": f"{url}/{arm.pack}", "agent": None, "key_env": _STAND_IN_KEY}
+    return arm.model_copy(update={"selector": arm.selector.model_copy(update=moved)})
 
 
 @dataclass(frozen=True)
@@ -56,18 +73,18 @@ class ScriptedModel:
             return "OK"
         informed = all(request.holds(quote) for quote in self.task.evidence)
         if self.family:
-            return _code(self.family, request, step, informed)
-        if "search_history" in request.functions and not step and not informed:
+            return _coding_step(self.family, request, step, informed)
+        if "search_history" in request.tool_names and not step and not informed:
             return _call("search_history", query=self.task.prompt)
         return str(self.task.reference) if informed else "What I was given does not say."
 
 
-def _code(family: Family, request: Request, step: int, informed: bool) -> str | ToolCall:
+def _coding_step(family: Family, request: Request, step: int, informed: bool) -> str | ToolCall:
     historical = [check.name for check in family.checks.historical]
     ruleless = [mutant.path for mutant in family.mutants if mutant.fails in historical]
     uninformed = next(iter(ruleless), family.workspace / family.editable)
     solution = (family.reference if informed else uninformed).read_text(encoding="utf-8")
-    if not request.functions:
+    if not request.tool_names:
         return f"```python\n{solution}```"
     looking = [_call("read", path=family.editable), _call("bash", command="ls"), _call("checkpoint", note=_NOTE)]
     writing = [
@@ -76,7 +93,7 @@ def _code(family: Family, request: Request, step: int, informed: bool) -> str | 
     ]
     # A note from before a handoff saves looking again.
     steps = writing if _NOTE in request.messages[1].text else looking + writing
-    offered = [call for call in steps if call.name in request.functions]
+    offered = [call for call in steps if call.name in request.tool_names]
     return offered[step] if step < len(offered) else "Done."
 
 

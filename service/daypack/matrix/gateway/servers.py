@@ -30,7 +30,7 @@ Script = Callable[[Received], Response]
 
 
 def streamed(reply: Reply) -> Response:
-    """As a provider sends it: the text and each call in pieces, then the finish, then the usage."""
+    """The reply as a provider streams it: the text and each call in pieces, then the finish, then the usage."""
     half = len(reply.text) // 2
     deltas = [reply.state, *({"content": piece} for piece in (reply.text[:half], reply.text[half:]))]
     for index, call in enumerate(reply.tool_calls):
@@ -62,7 +62,7 @@ def serving_gate(socket: Path, gate: Gate, toolbox: Toolbox) -> AbstractContextM
 
 @contextmanager
 def _running(server: socketserver.BaseServer) -> Iterator[None]:
-    """Leaving waits for the requests in progress."""
+    """Serves in a thread. Leaving the context waits for the requests in progress."""
     with server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
@@ -104,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(status, "application/json", json.dumps({"error": {"message": message}}).encode())
 
     def _send(self, status: int, content_type: str, data: bytes) -> None:
-        """The head goes out with the first piece. A reply's usage comes last, so a client that has gone is no error."""
+        """Headers precede the first piece. A client may leave early: the gate must still read the reply's usage."""
         with suppress(OSError):
             if not self._started:
                 self._started = True

@@ -1,9 +1,9 @@
 """Putting a streamed chat completion together."""
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue
 
 from daypack_selectors.arms.remote.completions import chat_usage, content_text
-from daypack_validators.schema.wire import ChatUsage, Reply, ToolCall
+from daypack_validators.schema.wire import ChatUsage, Reply, ToolCall, parsed
 
 _STATE = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 """The fields of a delta that some provider wants back in the next tool round."""
@@ -50,15 +50,13 @@ class ReplyAssembler:
         if not line.startswith(b"data:") or data in (b"", b"[DONE]"):
             return
         reply = self._reply
-        try:
-            chunk = _Chunk.model_validate_json(data)
-        except ValidationError:
+        if (chunk := parsed(_Chunk, data)) is None:
             reply.error = "The stream held an event that is not a chunk of a chat completion."
             return
         reply.model = chunk.model or reply.model
         if chunk.usage:
             reply.usage = chunk.usage
-            written = reply.face_value.cache_write_tokens
+            written = reply.reported_tokens.cache_write_tokens
             reply.counted = ChatUsage(**chat_usage(chunk.usage).model_dump(), cache_write_tokens=written)
         reply.error = str(chunk.error) if chunk.error else reply.error
         for choice in chunk.choices or []:

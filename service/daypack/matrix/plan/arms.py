@@ -14,12 +14,13 @@ from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.plan import Plan, PlanArm, PlanSelector
 from daypack_validators.schema.trace import TracedEnvelope, TracedReceipt
 
-_READS_WRITING = {"summary": "summary", "notes": "recent", None: None}
+_PACKS_WRITING = {"summary": "summary", "notes": "recent", None: None}
+"""By what an arm writes, the arm of `daypack pack` that packs it unless the plan names another."""
 
 
 def with_defaults(name: str, arm: PlanArm, plan: Plan) -> PlanArm:
-    """With what `daypack pack` would assume written out, so that the manifest fixes it."""
-    packs = arm.pack or _READS_WRITING[arm.writes] or name
+    """The arm with every setting that `daypack pack` would assume written out, so that the manifest fixes it."""
+    packs = arm.pack or _PACKS_WRITING[arm.writes] or name
     ranker = arm_named(packs)
     select(History([]), arm="none", budget=plan.budget)  # Refuses a budget that is too small or too large.
     if not isinstance(ranker, RemoteArm):
@@ -39,8 +40,8 @@ def with_defaults(name: str, arm: PlanArm, plan: Plan) -> PlanArm:
     return arm.model_copy(update={"pack": packs, "selector": PlanSelector.model_validate(assumed | stated)})
 
 
-def packed(history: History, task: str, arm: PlanArm, budget: int) -> TracedEnvelope:
-    """A refusal is part of the result, with the receipt of what it cost."""
+def pack_for_arm(history: History, task: str, arm: PlanArm, budget: int) -> TracedEnvelope:
+    """A refusal is returned, not raised, since its receipt says what it cost."""
     started = time.monotonic()
     try:
         result = select(history, task, str(arm.pack), budget, max_items=arm.max_items, configured=_configured(arm))

@@ -68,7 +68,7 @@ def _profiles(folder: Path) -> Iterator[tuple[str, Task]]:
             stale=profile.labels.stale,
             workspace_sha256=tree_sha256(files_in(family.workspace)),
         )
-        _history(profile)  # One that cannot be read is refused now.
+        _history(profile)  # An unreadable history is refused now, not during the run.
         yield name, task
 
 
@@ -99,7 +99,7 @@ def _paths_in(folder: Path) -> list[Path]:
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
-    """By relative path. A link is not followed, and a file that cannot be read stands for its size."""
+    """Contents by relative path. A link gives its target's name, and a huge or unreadable file its size."""
     return {bytes(path.relative_to(folder)).decode(errors="replace"): _content(path) for path in _paths_in(folder)}
 
 
@@ -115,7 +115,7 @@ def tree_sha256(files: Mapping[str, bytes]) -> str:
 
 
 def archive(folders: Mapping[str, Path]) -> bytes:
-    """The same bytes for the same files, whoever owns them and whenever they were written."""
+    """A .tar.gz with the same bytes for the same files, whoever owns them and whenever they were written."""
     buffer = io.BytesIO()
     with gzip.GzipFile(fileobj=buffer, mode="wb", mtime=0) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
         for name, folder in sorted(folders.items()):

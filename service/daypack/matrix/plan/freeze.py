@@ -14,10 +14,10 @@ import daypack_validators
 from daypack.matrix.plan import fixtures
 from daypack.matrix.plan.arms import with_defaults
 from daypack.matrix.plan.prompts import PROMPTS
-from daypack.matrix.sandbox.commands import TESTED_PI, find_pi
+from daypack.matrix.sandbox.launchers import TESTED_PI, find_pi
 from daypack_selectors.refusal import Refusal
-from daypack_validators.schema.folder import INPUTS, MANIFEST, RunFolder, archived, as_file, sha256, write_with_seal
-from daypack_validators.schema.manifest import Code, Manifest, Slot, Task
+from daypack_validators.schema.folder import INPUTS, MANIFEST, RunFolder, hashes_in, json_bytes, sha256, write_sealed
+from daypack_validators.schema.manifest import CodeVersion, Manifest, Slot, Task
 from daypack_validators.schema.plan import MAX_SLOTS, Plan
 from daypack_validators.workspace.files import faults_of, read_toml
 
@@ -31,7 +31,7 @@ def freeze(
     manifest, archive = manifest_of(plan_path, rehearsal=rehearsal, model=model, base_url=base_url)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise Refusal("invalid_request", f"{out} is not an empty folder. A run is frozen once, into a new one.")
-    write_with_seal(out, {MANIFEST: as_file(manifest), INPUTS: archive})
+    write_sealed(out, {MANIFEST: json_bytes(manifest), INPUTS: archive})
     return RunFolder(out)
 
 
@@ -39,7 +39,7 @@ def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url
     """The manifest, and the archive of its fixtures."""
     plan_path = fixtures.find_plan(plan_path)
     plan = _with_defaults(read_toml(plan_path, Plan), model, base_url)
-    folders, tasks = _gather(plan, plan_path.parent)
+    folders, tasks = _folders_and_tasks(plan, plan_path.parent)
     if (count := len(tasks) * len(plan.arms) * plan.repetitions) > MAX_SLOTS:
         raise Refusal("too_large", f"The plan has {count:,} slots; the limit is {MAX_SLOTS:,}.")
     archive = fixtures.archive(folders)
@@ -50,25 +50,31 @@ def manifest_of(plan_path: Path, *, rehearsal: bool, model: str | None, base_url
         code=this_code(),
         prompts=PROMPTS,
         tasks=tasks,
-        inputs={name: sha256(data) for name, data in archived(archive).items()},
+        inputs=hashes_in(archive),
         slots=_slots(plan, list(tasks)),
     )
     return manifest, archive
 
 
 @cache
-def this_code() -> Code:
+def this_code() -> CodeVersion:
     files = {}
     for package in (daypack, daypack_selectors, daypack_validators):
         root = Path(package.__path__[0])
         for path in sorted([*root.rglob("*.py"), *root.rglob("*.js")]):
             if path.relative_to(root).parts[0] != "fixtures":
                 files[path.relative_to(root.parent).as_posix()] = path.read_bytes()
-    return Code(version=version("daypack"), sha256=fixtures.tree_sha256(files))
+    return CodeVersion(version=version("daypack"), sha256=fixtures.tree_sha256(files))
+
+
+def require_same_code(manifest: Manifest) -> None:
+    if this_code() != manifest.code:
+        detail = f"The plan was frozen with other code (Daypack {manifest.code.version}, {manifest.code.sha256[:12]})."
+        raise Refusal("manifest_changed", f"{detail} Run it with that code, or freeze it again.")
 
 
 def _with_defaults(plan: Plan, model: str | None, base_url: str | None) -> Plan:
-    """With nothing left to a default or to the environment."""
+    """The plan with the command line's model, and with nothing left to a default or to the environment."""
     stated = plan.model_dump()
     stated["model"] |= {"name": model, "version": None} if model else {}
     stated["model"] |= {"base_url": base_url} if base_url else {}
@@ -83,7 +89,7 @@ def _with_defaults(plan: Plan, model: str | None, base_url: str | None) -> Plan:
         raise Refusal("invalid_plan", faults_of(error)) from None
 
 
-def _gather(plan: Plan, beside: Path) -> tuple[dict[str, Path], dict[str, Task]]:
+def _folders_and_tasks(plan: Plan, beside: Path) -> tuple[dict[str, Path], dict[str, Task]]:
     folders: dict[str, Path] = {}
     tasks: dict[str, Task] = {}
     for entry in plan.tasks:
@@ -105,7 +111,7 @@ def _gather(plan: Plan, beside: Path) -> tuple[dict[str, Path], dict[str, Task]]
 
 def _slots(plan: Plan, tasks: Sequence[str]) -> tuple[Slot, ...]:
     """Blocks of one task and repetition, shuffled. Each block runs every arm, in the next of the balanced orders."""
-    orders = list(_williams(_shuffled(list(plan.arms), plan.seed)))
+    orders = list(_balanced_orders(_shuffled(list(plan.arms), plan.seed)))
     blocks = [(task, repetition) for task in tasks for repetition in range(1, plan.repetitions + 1)]
     try:
         return tuple(
@@ -118,7 +124,7 @@ def _slots(plan: Plan, tasks: Sequence[str]) -> tuple[Slot, ...]:
         raise Refusal("invalid_plan", rule) from None
 
 
-def _williams(arms: Sequence[str]) -> Iterator[list[str]]:
+def _balanced_orders(arms: Sequence[str]) -> Iterator[list[str]]:
     """A Williams design: each arm takes each position, and follows each other arm, equally often."""
     count = len(arms)
     first = [(step + 1) // 2 if step % 2 else -step // 2 for step in range(count)]

@@ -1,4 +1,4 @@
-"""The driver's own words to the models. A manifest holds a copy, and a run uses that."""
+"""Daypack's own instructions to the models. A manifest holds a copy, and a run uses that."""
 
 from daypack_validators.schema.manifest import Prompts
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from daypack.matrix.report import tables
 from daypack.matrix.report.results import FailureCause
-from daypack.matrix.report.schema import Report, ReviewSummary
+from daypack.matrix.report.schema import Cost, Report, Tally
 from daypack.report import (
     BarChart,
     Block,
@@ -21,10 +21,8 @@ from daypack.report import (
     Point,
     Section,
     Series,
-    Table,
-    with_interval,
 )
-from daypack_validators.schema.records import Role
+from daypack_validators.schema.records import Role, total_tokens
 
 _CAUSES: dict[FailureCause, str] = {
     "not_selected": "what the task depends on never reached the agent",
@@ -46,12 +44,12 @@ def document_of(report: Report, directory: str) -> Document:
     sections = [
         Section("Summary", [*_caveats(report), *(_headlines(report) if ran else ())]),
         Section("Charts", list(_charts(report)), page_only=True),
-        Section("Validity", list(_validity(report))),
-        Section("Quality", list(_quality(report)) if ran else []),
-        Section("Usage", list(_usage(report))),
-        Section(f"Paired with {report.baseline}", list(_paired(report)) if ran else []),
-        Section("Review", list(_review(report.review)) if report.review else []),
-        Section("Tools", tables.tool_use(report)),
+        Section("Validity", list(tables.validity(report))),
+        Section("Quality", list(tables.quality(report)) if ran else []),
+        Section("Usage", list(tables.usage(report))),
+        Section(f"Paired with {report.baseline}", list(tables.paired(report)) if ran else []),
+        Section("Review", list(tables.reviews(report.review)) if report.review else []),
+        Section("Tools", list(tables.tool_use(report))),
         Section("Failures", list(_failures(report, directory))),
         Section("Answers", list(_answers(report)), page_only=True),
         Section("Slots", [Details(f"All {len(report.slots)}, in run order", [tables.slots(report)])], page_only=True),
@@ -82,7 +80,7 @@ def _headlines(report: Report) -> Iterator[Block]:
     valid = sum(result.status == "valid" for result in report.slots)
     headlines = [Headline("Valid slots", f"{valid} of {len(report.slots)}")]
     headlines += [
-        Headline(arm, tables.verdict(report, quality.overall), f"(tokens: {tables.total_tokens(report.usage[arm])})")
+        Headline(arm, _verdict(report, quality.overall), f"(tokens: {tables.token_total(report.usage[arm])})")
         for arm, quality in report.quality.items()
     ]
     yield Headlines(headlines)
@@ -95,58 +93,10 @@ def _headlines(report: Report) -> Iterator[Block]:
             yield Note(f"No saving is stated for the arm {comparison.arm}: {comparison.withheld}.")
 
 
-def _validity(report: Report) -> Iterator[Block]:
-    yield tables.validity(report)
-    if unusual := tables.what_is_missing(report):
-        yield unusual
-    yield from (Note(f"Audit: {finding.detail}.", "bad") for finding in report.findings if finding.slot is None)
-    if report.private:
-        yield from (
-            Note(f"The last preflight failed: {problem}", "bad") for problem in report.private.preflight_problems
-        )
-        if rows := [[entry.slot, entry.to, entry.reason] for entry in report.private.reclassifications]:
-            yield Table(["slot", "to", "reason"], rows, "Reclassified", text_columns=3)
-
-
-def _quality(report: Report) -> Iterator[Block]:
-    if report.primary_outcome == "review_score" and report.review is None:
-        yield Note("No reviewer has scored the answers.", "warning")
-    else:
-        yield tables.quality(report)
-    yield tables.evidence(report)
-
-
-def _usage(report: Report) -> Iterator[Block]:
-    if spends := [(arm, spend) for arm, cost in report.usage.items() for spend in cost.spends]:
-        yield tables.spends(spends, "Tokens by model. ≥ marks a sum with an unknown part.")
-        yield tables.bytes_and_latency(report)
-    apart = [("" if spend.role == "preflight" else "preflight", spend) for spend in report.preflight_usage]
-    apart += [("", spend) for spend in report.review.spends] if report.review else []
-    if apart:
-        yield tables.spends(apart, "Counted apart, and in no arm")
-
-
-def _paired(report: Report) -> Iterator[Block]:
-    if report.comparisons:
-        yield tables.differences(report, by_task=False)
-        yield Note("The 95% intervals resample whole tasks or sessions. With few of them they are too narrow.", "quiet")
-        yield tables.differences(report, by_task=True)
-
-
-def _review(review: ReviewSummary) -> Iterator[Block]:
-    labels = ("0", "1", "2", "UNKNOWN")
-    given = zip(review.reviewers, review.scores, strict=True)
-    rows = [[name, *(str(counts.get(label, 0)) for label in labels)] for name, counts in given]
-    yield Table(["reviewer", *labels], rows, "Blinded scores, model-labelled")
-    if agreed := review.agreement:
-        kappa = "undefined" if agreed.kappa is None else f"{agreed.kappa:.2f}"
-        yield Note(f"They agree on {with_interval(agreed.observed, '.0%')} of {agreed.items} answers; kappa {kappa}.")
-    if review.findings:
-        rows = [[arm, tables.counted(found)] for arm, found in sorted(review.findings.items())]
-        yield Table(["arm", "findings"], rows, "Unblinded audit, model-labelled", text_columns=2)
-    if review.rejected_citations:
-        rows = [[slot, "; ".join(faults)] for slot, faults in review.rejected_citations.items()]
-        yield Table(["slot", "why"], rows, "Rejected citations", text_columns=2)
+def _verdict(report: Report, tally: Tally) -> str:
+    if report.primary_outcome == "passed":
+        return f"{tally.total:.0f} of {tally.judged} pass"
+    return "not scored" if tally.mean is None else f"{tally.mean:.2f}/2"
 
 
 def _failures(report: Report, directory: str) -> Iterator[Block]:
@@ -171,15 +121,15 @@ def _charts(report: Report) -> Iterator[Block]:
         yield BarChart(title, list(report.quality[report.baseline].groups), series, shares=passes)
     roles = [role for role in get_args(Role) if any(s.role == role for c in report.usage.values() for s in c.spends)]
     if roles:
-        parts = [_tokens(report, role, [role]) for role in roles] if len(roles) > 1 else []
-        yield BarChart("Tokens", list(report.usage), [_tokens(report, "in all", roles), *parts], "tokens")
+        parts = [_token_series(report, role, [role]) for role in roles] if len(roles) > 1 else []
+        yield BarChart("Tokens", list(report.usage), [_token_series(report, "in all", roles), *parts], "tokens")
 
 
-def _tokens(report: Report, name: str, roles: Sequence[Role]) -> Series:
-    costs = report.usage.values()
-    return Series(
-        name, [Point(sum(s.usage.total for s in c.spends if s.role in roles)) if c.complete else None for c in costs]
-    )
+def _token_series(report: Report, name: str, roles: Sequence[Role]) -> Series:
+    def point(cost: Cost) -> Point | None:
+        return Point(total_tokens(spend for spend in cost.spends if spend.role in roles)) if cost.complete else None
+
+    return Series(name, list(map(point, report.usage.values())))
 
 
 def _answers(report: Report) -> Iterator[Block]:

@@ -19,19 +19,19 @@ from daypack.matrix.report.schema import (
 from daypack.statistics import agreement
 from daypack_selectors.masking import outgoing
 from daypack_validators.audit.checks import audit
-from daypack_validators.schema.folder import RunFolder
+from daypack_validators.schema.folder import REVIEW, RunFolder, read_review
 from daypack_validators.schema.records import Preflight, Reclassification, spends_of, summed
-from daypack_validators.schema.reviews import REVIEW, CitedFinding, ReviewFolder, citation_faults
+from daypack_validators.schema.reviews import CitedFinding, citation_faults
 
 
 def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
-    """It audits as it goes, so a record that fails a check never counts."""
+    """Audits the run first, so a record that fails a check never counts."""
     plan, audited = run.manifest.plan, audit(run)
     results = results_of(run, audited)
     arms = {arm: [result for result in results if result.slot.arm == arm] for arm in plan.arms}
     groups = list(dict.fromkeys(task.group for task in run.manifest.tasks.values()))
     missing = tuple(result.slot.id for result in results if result.outcome is None)
-    sound = all(finding.slot for finding in audited.findings)
+    audit_passed = all(finding.slot for finding in audited.findings)
     failures: dict[FailureCause, list[str]] = {}
     for result in sorted(results, key=lambda result: result.slot.id):
         if result.failure:
@@ -53,7 +53,9 @@ def report_of(run: RunFolder, *, shareable: bool = False) -> Report:
         usage={arm: _cost(own) for arm, own in arms.items()},
         preflight_usage=summed(spend for preflight in run.log(Preflight) for spend in preflight.spends),
         comparisons=tuple(
-            compared(results, arm, plan.baseline, sound=sound) for arm in plan.arms if arm != plan.baseline
+            compared(results, arm, plan.baseline, audit_passed=audit_passed)
+            for arm in plan.arms
+            if arm != plan.baseline
         ),
         review=_review_summary(run, results),
         failures=failures,
@@ -105,28 +107,28 @@ def _cost(results: Sequence[SlotResult]) -> Cost:
 
 
 def _review_summary(run: RunFolder, results: Sequence[SlotResult]) -> ReviewSummary | None:
-    planned, folder = run.manifest.plan.review, ReviewFolder(run)
-    if planned is None or folder.key() is None:
+    planned = run.manifest.plan.review
+    if planned is None or run.review_key() is None:
         return None
     findings: dict[str, dict[str, int]] = {}
     rejected = {}
     for slot in run.manifest.slots:
-        review, trace = folder.read(folder.citation_path(slot.id)), run.trace(slot)
+        review, trace = read_review(run.citation_path(slot.id)), run.trace(slot)
         if review is None or trace is None:
             continue
         if faults := tuple(dict.fromkeys(citation_faults(review, run.manifest.tasks[slot.task], trace))):
             rejected[slot.id] = faults
-        elif citation := review.parsed(CitedFinding):
+        elif citation := review.reply_as(CitedFinding):
             findings.setdefault(slot.arm, Counter())[citation.finding] += 1
     scored = [result.scores for result in results if result.scores]
-    stored = filter(None, (folder.read(path.parent) for path in run.path.glob(f"*/*/{REVIEW}")))
+    stored = filter(None, (read_review(path.parent) for path in run.path.glob(f"*/*/{REVIEW}")))
     return ReviewSummary(
         reviewers=tuple(model.name for model in planned.reviewers),
         scores=tuple(Counter(str(pair[n]) for pair in scored if pair[n] is not None) for n in range(2)),
         agreement=agreement([(pair[0], pair[1]) for pair in scored if None not in pair]),
         findings=findings,
         rejected_citations=rejected,
-        spends=summed(spend for review in stored for spend in spends_of(review.conversation, review.model)),
+        spends=summed(spend for review in stored for spend in spends_of([review.conversation], review.model)),
     )
 
 

@@ -10,7 +10,7 @@ from daypack.statistics import Pair, PointEstimate, paired_difference
 
 
 class PairedDifference(BaseModel, frozen=True):
-    """The arm less the baseline, over pairs of the same task and repetition."""
+    """The arm's figure minus the baseline's, over pairs of the same task and repetition."""
 
     task: str | None
     """None: all tasks."""
@@ -29,7 +29,7 @@ class PairedComparison(BaseModel, frozen=True):
     overall: PairedDifference
     tasks: tuple[PairedDifference, ...]
     saving: float | None
-    """The share of the baseline's tokens. None: see `withheld`."""
+    """The share of the baseline's tokens that the arm saved. None: no saving is stated, and `withheld` says why."""
     withheld: str | None
 
 
@@ -46,19 +46,20 @@ class _Pair(NamedTuple):
         return any(result.outcome == "timeout" for result in self)
 
     def of(self, figure: str) -> Pair | None:
+        """Both members' values of a `SlotResult` field. None: one of them is not valid, or lacks the value."""
         first, second = (getattr(result, figure) for result in self)
         return Pair(self.arm.cluster, first, second) if self.valid and None not in (first, second) else None
 
 
-def compared(results: Sequence[SlotResult], arm: str, baseline: str, *, sound: bool) -> PairedComparison:
-    """`sound`: the audit found no fault in the run as a whole."""
+def compared(results: Sequence[SlotResult], arm: str, baseline: str, *, audit_passed: bool) -> PairedComparison:
+    """`audit_passed`: the audit found no fault in the run as a whole."""
     baselines = {(r.slot.task, r.slot.repetition): r for r in results if r.slot.arm == baseline}
     pairs = [_Pair(r, baselines[r.slot.task, r.slot.repetition]) for r in results if r.slot.arm == arm]
     names = sorted({pair.arm.slot.task for pair in pairs})
     tasks = tuple(_difference(task, [pair for pair in pairs if pair.arm.slot.task == task]) for task in names)
     spent, base = (sum(pair[side].tokens or 0 for pair in pairs) for side in range(2))
     objections = {
-        "the run fails its audit": not sound,
+        "the run fails its audit": not audit_passed,
         "some slots are missing or not valid": not all(pair.valid for pair in pairs),
         "some pairs are censored": any(pair.censored for pair in pairs),
         "some usage is unknown": not all(pair.of("tokens") for pair in pairs),

@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from daypack_validators.audit.checks import Audit, AuditFinding
-from daypack_validators.schema.folder import RunFolder
+from daypack_validators.schema.folder import RunFolder, read_review
 from daypack_validators.schema.manifest import Slot
 from daypack_validators.schema.records import Behaviour, Demotion, Preflight, Reclassification, Record, Spend, Start
-from daypack_validators.schema.reviews import ReviewFolder, Score
+from daypack_validators.schema.reviews import Score
 from daypack_validators.schema.trace import Outcome
 
 Status = Literal["valid", "partial", "invalid", "assisted", "blocked", "not_started"]
@@ -65,8 +65,8 @@ def results_of(run: RunFolder, audited: Audit) -> list[SlotResult]:
             demoted = {entry.to for entry in demotions if entry.slot == slot.id}
             # A record that was changed, or that cannot be checked, is no source of figures.
             doubted = any(finding.check in ("artifacts", "hashes", "usage") for finding in findings)
-            result = bare.model_copy(update={"outcome": record.outcome}) if doubted else _measured(bare, record)
-            results.append(_judged(result, record, findings, demoted, scores.get(slot.id, ())))
+            result = bare.model_copy(update={"outcome": record.outcome}) if doubted else _with_figures(bare, record)
+            results.append(_with_status(result, record, findings, demoted, scores.get(slot.id, ())))
         elif slot.id in started or findings:
             problems = tuple(finding.detail for finding in findings)
             results.append(bare.model_copy(update={"status": "partial", "problems": problems, "failure": "harness"}))
@@ -78,15 +78,16 @@ def results_of(run: RunFolder, audited: Audit) -> list[SlotResult]:
 
 
 def _scores(run: RunFolder) -> dict[str, tuple[Score | None, ...]]:
-    reviews = ReviewFolder(run)
-    key = reviews.key()
+    """Both reviewers' scores, by slot."""
+    key = run.review_key()
     return {
-        slot_id: tuple(r.score if (r := reviews.read(reviews.score_path(blind_id, n))) else None for n in range(2))
+        slot_id: tuple(r.score if (r := read_review(run.score_path(blind_id, n))) else None for n in range(2))
         for blind_id, slot_id in (key.slots.items() if key else ())
     }
 
 
-def _measured(result: SlotResult, record: Record) -> SlotResult:
+def _with_figures(result: SlotResult, record: Record) -> SlotResult:
+    """The result with the record's figures: its verdict, usage, sizes and times."""
     calls = [call for session in record.sessions for call in session.calls]
     selections = [session.selection for session in record.sessions if session.selection]
     known = record.outcome != "interrupted" and all(spend.complete for spend in record.spends)
@@ -104,13 +105,14 @@ def _measured(result: SlotResult, record: Record) -> SlotResult:
     return result.model_copy(update=figures)
 
 
-def _judged(
+def _with_status(
     result: SlotResult,
     record: Record,
     findings: list[AuditFinding],
     demoted: set[Demotion],
     scores: tuple[Score | None, ...],
 ) -> SlotResult:
+    """The result with its status and, if that is valid, its quality and the cause of a failure."""
     checks = {finding.check for finding in findings}
     statuses: dict[Status, bool] = {
         "partial": record.validity == "partial" or "artifacts" in checks,

@@ -1,4 +1,4 @@
-"""The report as data, version 1. Validity, quality and usage stand apart."""
+"""The report as data, version 1. Validity, quality and usage are reported separately."""
 
 from typing import Literal
 
@@ -22,7 +22,7 @@ class Validity(BaseModel, frozen=True):
 class Tally(BaseModel, frozen=True):
     planned: int
     judged: int
-    """Valid, and with a verdict or a score."""
+    """The valid slots that have a verdict or a score."""
     total: float
     """Passes, or the sum of the scores."""
 
@@ -43,7 +43,7 @@ class Quality(BaseModel, frozen=True):
 
 
 class Cost(BaseModel, frozen=True):
-    """Over every slot that ran, valid or not."""
+    """What an arm used, over every slot that ran, valid or not."""
 
     spends: tuple[Spend, ...]
     complete: bool

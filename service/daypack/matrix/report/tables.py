@@ -1,14 +1,14 @@
-"""The report's tables."""
+"""The report's sections of tables: validity, quality, usage, paired differences, review, tools and slots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from daypack.matrix.report.pairing import PairedDifference
-from daypack.matrix.report.schema import Cost, Report, Tally
-from daypack.report import Cell, Table, with_interval
-from daypack_validators.schema.records import Spend
+from daypack.matrix.report.schema import Cost, Report, ReviewSummary, Tally
+from daypack.report import Block, Cell, Note, Table, with_interval
+from daypack_validators.schema.records import Spend, total_tokens
 
-_MISUSE = {
+_TOOL_CALLS = {
     "tool_calls": "calls",
     "tool_errors": "errors",
     "invalid_calls": "invalid",
@@ -24,30 +24,22 @@ _CHECKPOINTS = {
 }
 
 
-def counted(counts: Mapping[Any, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "0"
-
-
-def verdict(report: Report, tally: Tally) -> str:
-    if report.primary_outcome == "passed":
-        return f"{tally.total:.0f} of {tally.judged} pass"
-    return "not scored" if tally.mean is None else f"{tally.mean:.2f}/2"
-
-
-def total_tokens(cost: Cost) -> str:
-    known = sum(spend.usage.total for spend in cost.spends)
-    return _count(known if known or cost.complete else None, cost.complete)
-
-
-def validity(report: Report) -> Table:
+def validity(report: Report) -> Iterator[Block]:
     rows = []
     for arm, own in report.validity.items():
-        counts = counted(own.statuses), counted(own.outcomes), counted(own.refusals)
+        counts = _listed(own.statuses), _listed(own.outcomes), _listed(own.refusals)
         rows.append([arm, *counts, f"{own.attempts:,}", f"{own.dispatches:,}"])
-    return Table(["arm", "slots", "outcomes", "refusals", "attempts", "dispatches"], rows, text_columns=4)
+    yield Table(["arm", "slots", "outcomes", "refusals", "attempts", "dispatches"], rows, text_columns=4)
+    if missing := _missing_rows(report):
+        yield Table(["slots", "status", "why"], missing, "What is missing", text_columns=3)
+    yield from (Note(f"Audit: {finding.detail}.", "bad") for finding in report.findings if finding.slot is None)
+    if private := report.private:
+        yield from (Note(f"The last preflight failed: {problem}", "bad") for problem in private.preflight_problems)
+        if rows := [[entry.slot, entry.to, entry.reason] for entry in private.reclassifications]:
+            yield Table(["slot", "to", "reason"], rows, "Reclassified", text_columns=3)
 
 
-def what_is_missing(report: Report) -> Table | None:
+def _missing_rows(report: Report) -> list[tuple[str, ...]]:
     """Slots that never ran are counted by arm, and the rest are named."""
     rows: dict[tuple[str, ...], None] = {}
     for result in report.slots:
@@ -57,10 +49,10 @@ def what_is_missing(report: Report) -> Table | None:
             rows[f"{count} of {result.slot.arm}", result.status, " ".join(problems)] = None
         elif problems or result.status != "valid":
             rows[result.slot.id, result.status, "; ".join(filter(None, [result.outcome, *problems]))] = None
-    return Table(["slots", "status", "why"], list(rows), "What is missing", text_columns=3) if rows else None
+    return list(rows)
 
 
-def quality(report: Report) -> Table:
+def quality(report: Report) -> Iterator[Block]:
     passes = report.primary_outcome == "passed"
 
     def cell(tally: Tally) -> Cell:
@@ -68,14 +60,16 @@ def quality(report: Report) -> Table:
         short = tally.planned - tally.judged
         return Cell(f"{figure} ({short} not judged)", "warning") if short else Cell(figure)
 
-    rows: list[list[str | Cell]] = [
-        [arm, *map(cell, own.groups.values()), cell(own.overall)] for arm, own in report.quality.items()
-    ]
-    title = "Passes of valid slots" if passes else "Mean score from 0 to 2, model-labelled"
-    return Table(["arm", *report.quality[report.baseline].groups, "all"], rows, title)
+    if passes or report.review:
+        rows = [[Cell(arm), *map(cell, own.groups.values()), cell(own.overall)] for arm, own in report.quality.items()]
+        title = "Passes of valid slots" if passes else "Mean score from 0 to 2, model-labelled"
+        yield Table(["arm", *report.quality[report.baseline].groups, "all"], rows, title)
+    else:
+        yield Note("No reviewer has scored the answers.", "warning")
+    yield _evidence(report)
 
 
-def evidence(report: Report) -> Table:
+def _evidence(report: Report) -> Table:
     columns = ["arm", "evidence delivered"]
     rows = [[arm, f"{own.evidence_delivered}/{own.evidence_needed}"] for arm, own in report.quality.items()]
     if report.primary_outcome == "passed":
@@ -86,20 +80,30 @@ def evidence(report: Report) -> Table:
     return Table(columns, rows)
 
 
-def spends(entries: Sequence[tuple[str, Spend]], title: str) -> Table:
+def usage(report: Report) -> Iterator[Block]:
+    if spends := [(arm, spend) for arm, cost in report.usage.items() for spend in cost.spends]:
+        yield _spends(spends, "Tokens by model. ≥ marks a sum with an unknown part.")
+        yield _bytes_and_latency(report)
+    apart = [("" if spend.role == "preflight" else "preflight", spend) for spend in report.preflight_usage]
+    apart += [("", spend) for spend in report.review.spends] if report.review else []
+    if apart:
+        yield _spends(apart, "Counted apart, and in no arm")
+
+
+def _spends(entries: Sequence[tuple[str, Spend]], title: str) -> Table:
     def row(arm: str, spend: Spend) -> list[str]:
-        counts = (_count(count, spend.complete) for _, count in spend.usage)
+        counts = (_tokens(count, spend.complete) for _, count in spend.usage)
         return [f"{arm} {spend.role}".strip(), spend.model, f"{spend.requests:,}", *counts]
 
     columns = ["", "model", "requests", "input", "output", "cache read", "cache write", "reasoning"]
     return Table(columns, [row(*entry) for entry in entries], title, text_columns=2)
 
 
-def bytes_and_latency(report: Report) -> Table:
+def _bytes_and_latency(report: Report) -> Table:
     rows = [
         [
             arm,
-            total_tokens(cost),
+            token_total(cost),
             _figure(cost.mean_envelope_bytes, ",.0f"),
             _figure(cost.mean_request_bytes, ",.0f"),
             _figure(cost.median_selection_seconds, ".2f"),
@@ -111,19 +115,40 @@ def bytes_and_latency(report: Report) -> Table:
     return Table(columns, rows, "Bytes are a slot's mean, and seconds its median")
 
 
-def differences(report: Report, *, by_task: bool) -> Table:
+def paired(report: Report) -> Iterator[Block]:
     def row(arm: str, difference: PairedDifference) -> list[str]:
         counts = map(str, (difference.pairs, difference.not_valid, difference.censored))
         figures = with_interval(difference.quality, "+.2f"), with_interval(difference.tokens, "+,.0f")
         return [arm, difference.task or "all", *counts, *figures]
 
-    rows = [row(c.arm, difference) for c in report.comparisons for difference in (c.tasks if by_task else [c.overall])]
+    if not report.comparisons:
+        return
     measure = "pass rate" if report.primary_outcome == "passed" else "score"
     columns = ["arm", "task", "pairs", "not valid", "censored", measure, "tokens a slot"]
-    return Table(columns, rows, "By task" if by_task else f"The arm less {report.baseline}", text_columns=2)
+    overall = [row(comparison.arm, comparison.overall) for comparison in report.comparisons]
+    by_task = [row(comparison.arm, task) for comparison in report.comparisons for task in comparison.tasks]
+    yield Table(columns, overall, f"The arm less {report.baseline}", text_columns=2)
+    yield Note("The 95% intervals resample whole tasks or sessions. With few of them they are too narrow.", "quiet")
+    yield Table(columns, by_task, "By task", text_columns=2)
 
 
-def tool_use(report: Report) -> list[Table]:
+def reviews(review: ReviewSummary) -> Iterator[Block]:
+    labels = ("0", "1", "2", "UNKNOWN")
+    given = zip(review.reviewers, review.scores, strict=True)
+    rows = [[name, *(str(counts.get(label, 0)) for label in labels)] for name, counts in given]
+    yield Table(["reviewer", *labels], rows, "Blinded scores, model-labelled")
+    if agreed := review.agreement:
+        kappa = "undefined" if agreed.kappa is None else f"{agreed.kappa:.2f}"
+        yield Note(f"They agree on {with_interval(agreed.observed, '.0%')} of {agreed.items} answers; kappa {kappa}.")
+    if review.findings:
+        rows = [[arm, _listed(found)] for arm, found in sorted(review.findings.items())]
+        yield Table(["arm", "findings"], rows, "Unblinded audit, model-labelled", text_columns=2)
+    if review.rejected_citations:
+        rows = [[slot, "; ".join(faults)] for slot, faults in review.rejected_citations.items()]
+        yield Table(["slot", "why"], rows, "Rejected citations", text_columns=2)
+
+
+def tool_use(report: Report) -> Iterator[Block]:
     behaviours = {
         arm: [result.behaviour for result in report.slots if result.slot.arm == arm and result.behaviour]
         for arm in report.validity
@@ -137,30 +162,37 @@ def tool_use(report: Report) -> list[Table]:
 
     every = [behaviour for own in behaviours.values() for behaviour in own]
     handed_off = any(behaviour.repeated_after_handoff is not None for behaviour in every)
-    found = []
     if any(behaviour.tool_calls for behaviour in every):
-        found.append(Table(["arm", *_MISUSE.values()], summed(_MISUSE)))
+        yield Table(["arm", *_TOOL_CALLS.values()], summed(_TOOL_CALLS))
     if handed_off or any(behaviour.checkpoints_attempted for behaviour in every):
-        found.append(Table(["arm", *_CHECKPOINTS.values()], summed(_CHECKPOINTS), "Checkpoints"))
+        yield Table(["arm", *_CHECKPOINTS.values()], summed(_CHECKPOINTS), "Checkpoints")
     if handed_off:
         repeats = {
             arm: [b.repeated_after_handoff for b in own if b.repeated_after_handoff is not None]
             for arm, own in behaviours.items()
         }
         rows = [[arm, str(len(counts)), str(sum(counts))] for arm, counts in repeats.items()]
-        found.append(Table(["arm", "handoffs", "calls made again"], rows, "Repeated work after the handoff"))
-    return found
+        yield Table(["arm", "handoffs", "calls made again"], rows, "Repeated work after the handoff")
 
 
 def slots(report: Report) -> Table:
     rows = []
     for result in report.slots:
-        figures = _figure(result.quality, "g"), _count(result.tokens, True), _figure(result.seconds, ",.1f")
+        figures = _figure(result.quality, "g"), _tokens(result.tokens, True), _figure(result.seconds, ",.1f")
         rows.append([result.slot.id, result.status, result.outcome or "", result.failure or "", *figures])
     return Table(["slot", "status", "outcome", "failure", "quality", "tokens", "seconds"], rows, text_columns=4)
 
 
-def _count(count: int | None, complete: bool) -> str:
+def token_total(cost: Cost) -> str:
+    known = total_tokens(cost.spends)
+    return _tokens(known if known or cost.complete else None, cost.complete)
+
+
+def _listed(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "0"
+
+
+def _tokens(count: int | None, complete: bool) -> str:
     return "unknown" if count is None else f"{'' if complete else '≥ '}{count:,}"
 
 

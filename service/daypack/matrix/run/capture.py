@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 
 from daypack.matrix.gateway.gate import read_key
 from daypack.matrix.gateway.history_tools import Toolbox
-from daypack.matrix.run.jobs import FrozenRun, open_slot
 from daypack.matrix.run.records import ending_of
-from daypack_selectors.history import History
+from daypack.matrix.run.slot_run import FrozenRun, open_slot
 from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.manifest import Manifest
-from daypack_validators.schema.trace import RESULTS
+from daypack_validators.schema.trace import VALID_OUTCOMES
 
 
 def capture(manifest: Manifest, inputs: bytes, prompts: Sequence[str], say: Callable[[str], None]) -> bytes:
@@ -25,8 +24,8 @@ def capture(manifest: Manifest, inputs: bytes, prompts: Sequence[str], say: Call
         sandboxed = slot_run.sandboxed()
         for number, prompt in enumerate(prompts, 1):
             gate = slot_run.gate("task", None, prompt.strip(), plan.agent.tools, plan.limits.model_calls)
-            sandboxed.work(gate, Toolbox((), History([]), []), carry_on=number > 1)
-            if (ending := ending_of(gate.conversation)) not in RESULTS:
+            sandboxed.work(gate, Toolbox(), same_session=number > 1)
+            if (ending := ending_of(gate.conversation)) not in VALID_OUTCOMES:
                 errors = [exchange.reply.error for exchange in gate.conversation.exchanges if exchange.reply.error]
                 cause = (errors[-1] if errors else gate.conversation.stderr)[-400:]
                 raise Refusal("agent_failed", f"Prompt {number} ended in {ending}. {cause}".strip())

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from daypack.matrix.sandbox.agent import LAST_EVENT
 from daypack_validators.schema.folder import sha256
 from daypack_validators.schema.manifest import Manifest, Slot
+from daypack_validators.schema.plan import AGENT_PURPOSES
 from daypack_validators.schema.records import (
     Behaviour,
     ModelCall,
@@ -17,7 +18,6 @@ from daypack_validators.schema.records import (
     SessionRecord,
     ToolUse,
     spends_of,
-    summed,
 )
 from daypack_validators.schema.trace import Conversation, GateExchange, Outcome, Trace, TracedEnvelope
 from daypack_validators.schema.wire import ToolCall
@@ -28,7 +28,7 @@ _SHELL_READ = re.compile(r"\s*(?:cd \S+ *&& *)?(?:cat|head|tail|less|nl|grep|rg|
 
 def record_of(manifest: Manifest, manifest_sha256: str, slot: Slot, trace: Trace, seconds: float) -> Record:
     sessions = tuple(map(_session, trace.conversations))
-    task, verdict, model = manifest.tasks[slot.task], trace.verdict, manifest.plan.model.name
+    task, verdict = manifest.tasks[slot.task], trace.verdict
     return Record(
         manifest_sha256=manifest_sha256,
         slot=slot,
@@ -41,18 +41,17 @@ def record_of(manifest: Manifest, manifest_sha256: str, slot: Slot, trace: Trace
         stale_delivered=trace.delivered(task.stale),
         sessions=sessions,
         behaviour=_behaviour(sessions, trace),
-        spends=summed(spend for conversation in trace.conversations for spend in spends_of(conversation, model)),
+        spends=spends_of(trace.conversations, manifest.plan.model.name),
         seconds=round(seconds, 3),
         worker=os.getpid(),
     )
 
 
 def ending_of(conversation: Conversation) -> Outcome:
-    """From what the gate saw, since pi exits with 0 after a provider's error."""
+    """How a conversation ended. This goes by what the gate saw, since pi exits with 0 after a provider's error."""
     if conversation.packed and conversation.packed.refusal:
         return "selector_refused"
-    refused = next((exchange.refused for exchange in conversation.exchanges if exchange.refused), None)
-    if refused:
+    if refused := conversation.refusal:
         return refused if refused in ("call_limit", "context_limit", "timeout") else "gate_refused"
     if conversation.timed_out:
         return "timeout"
@@ -151,7 +150,7 @@ def _arguments(call: ToolCall) -> dict[str, object] | None:
 
 
 def _behaviour(sessions: Sequence[SessionRecord], trace: Trace) -> Behaviour:
-    own = [session for session in sessions if session.purpose in ("task", "resume")]
+    own = [session for session in sessions if session.purpose in AGENT_PURPOSES]
     uses = [use for session in own for use in session.tool_uses]
     statuses = Counter(use.status for use in uses)
     # Checkpoints are counted wherever they are made, by a writer of notes too.
@@ -176,7 +175,7 @@ def _behaviour(sessions: Sequence[SessionRecord], trace: Trace) -> Behaviour:
 
 
 def _repeats(uses: Sequence[ToolUse]) -> int:
-    """Running the tests again after an edit is work, and making the same edit again is not."""
+    """How many calls repeat an earlier one. After a new edit, only making the same edit again counts as a repeat."""
     writes: set[str] = set()
     others: set[str] = set()
     repeats = 0

@@ -1,7 +1,7 @@
 """Running a slot again with its recorded envelopes and replies: the real agent and validators, and no model."""
 
 from daypack.matrix.gateway.servers import Received, Response, streamed
-from daypack.matrix.run.jobs import FinishedSlot, FrozenRun, finished, open_slot
+from daypack.matrix.run.slot_run import FrozenRun, SlotRun, open_slot
 from daypack.report import Document, Note, Panel, Panels, Section, Table
 from daypack_selectors.refusal import Refusal
 from daypack_validators.schema.folder import RunFolder
@@ -11,7 +11,7 @@ from daypack_validators.schema.trace import Conversation
 
 
 def replay(run: RunFolder, slot: Slot) -> Document:
-    """Writes nothing to the run."""
+    """The slot's conversations, and how its replay compares with its record. Writes nothing to the run."""
     record, trace = run.record(slot), run.trace(slot)
     if record is None or trace is None or not trace.conversations:
         raise Refusal("invalid_records", f"{slot.id} left no trace to replay.")
@@ -30,10 +30,9 @@ def replay(run: RunFolder, slot: Slot) -> Document:
     with open_slot(frozen, slot, script) as slot_run:
         slot_run.replayed = [conversation.packed for conversation in trace.conversations if conversation.packed]
         slot_run.run()
-    again = finished(frozen, slot, slot_run)
     sections = [_section(conversation) for conversation in trace.conversations]
     subtitle = f"{'A rehearsal. ' if record.rehearsal else ''}The recorded replies, played to a fresh agent."
-    return Document(f"Replay of {slot.id}", subtitle, [*sections, _comparison(record, again)])
+    return Document(f"Replay of {slot.id}", subtitle, [*sections, _comparison(record, slot_run)])
 
 
 def _section(conversation: Conversation) -> Section:
@@ -46,10 +45,10 @@ def _section(conversation: Conversation) -> Section:
     return Section(f"Session: {conversation.purpose}", [Panels([panel]) for panel in panels])
 
 
-def _comparison(record: Record, again: FinishedSlot) -> Section:
+def _comparison(record: Record, slot_run: SlotRun) -> Section:
+    again, verdict = slot_run.record(), slot_run.trace.verdict
     facts = ("outcome", "general_passed", "historical_passed", "evidence_delivered")
-    rows = [[fact, str(getattr(record, fact)), str(getattr(again.record, fact))] for fact in facts]
-    verdict = again.trace.verdict
+    rows = [[fact, str(getattr(record, fact)), str(getattr(again, fact))] for fact in facts]
     checks = (*verdict.general, *verdict.historical) if verdict else ()
     failed = [Note(f"{check.name}: {check.detail}", "bad") for check in checks if not check.passed]
     same = all(recorded == replayed for _, recorded, replayed in rows)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, JsonValue
 from daypack.matrix.gateway.gate import MAX_BODY_BYTES, Gate
 from daypack.matrix.gateway.history_tools import Toolbox
 from daypack.matrix.gateway.servers import serving_gate
-from daypack.matrix.sandbox.commands import BARE_PYTHON, HOME, SCRIPTS, SandboxLaunch, one_request, require_pi
+from daypack.matrix.sandbox.launchers import BARE_PYTHON, HOME, SCRIPTS, SandboxLaunch, one_request, require_pi
 from daypack_validators.sandbox import Sandbox, run_limited
 from daypack_validators.schema.manifest import Manifest
 from daypack_validators.schema.trace import Conversation, ToolResult, ToolStatus
@@ -30,11 +30,11 @@ class SandboxedAgent:
     workspace: Path
     home: Path
 
-    def work(self, gate: Gate, toolbox: Toolbox, *, carry_on: bool = False) -> None:
+    def work(self, gate: Gate, toolbox: Toolbox, *, same_session: bool = False) -> None:
         """Run the agent on the gate's conversation until it ends or the deadline comes."""
         agent = self.manifest.plan.agent
         if agent.kind == "pi":
-            launch = require_pi(agent).launch(gate.model, gate.conversation.tools, toolbox.definitions(), carry_on)
+            launch = require_pi(agent).launch(gate.model, gate.conversation.tools, toolbox.definitions(), same_session)
         else:
             launch = one_request(gate.model, self.manifest.prompts.one_request, self.family.editable)
         self.home.mkdir(exist_ok=True)
@@ -45,7 +45,7 @@ class SandboxedAgent:
                 _run(self._command(launch, socket), self.workspace, gate)
 
     def transcript(self) -> bytes:
-        """pi's own file of its session, and not one that the agent linked to. Empty: it wrote none."""
+        """pi's session file, or nothing if it wrote none. A link is not followed out of the sessions folder."""
         files = sorted(self.home.glob("sessions/*.jsonl"))
         own = [file for file in files if file.resolve().parent == self.home.resolve() / "sessions" and file.is_file()]
         return own[0].read_bytes() if own else b""
@@ -60,6 +60,7 @@ class SandboxedAgent:
 
 
 def _outside(argument: str, mounts: Mapping[str, Path]) -> str:
+    """The argument for a run without a sandbox: a path inside becomes the path on this machine."""
     for inside, path in mounts.items():
         if f"{argument}/".startswith(f"{inside}/"):
             return f"{path}{argument.removeprefix(inside)}"

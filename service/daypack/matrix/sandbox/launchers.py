@@ -29,7 +29,7 @@ class SandboxLaunch(NamedTuple):
     files: Mapping[str, object]
     """JSON files for its home folder. The gate's address takes the place of GATE_URL."""
     programs: Mapping[str, Path]
-    """What it needs of this machine, to read."""
+    """The files and folders of this machine that it must read, by their path inside."""
 
 
 class PiInstallation(NamedTuple):
@@ -40,7 +40,7 @@ class PiInstallation(NamedTuple):
     script: Path
 
     def launch(
-        self, model: Model, tools: Sequence[str], history_tools: Sequence[Json], carry_on: bool
+        self, model: Model, tools: Sequence[str], history_tools: Sequence[Json], same_session: bool
     ) -> SandboxLaunch:
         entry = {
             "id": model.name,
@@ -58,7 +58,7 @@ class PiInstallation(NamedTuple):
         }
         command = [_NODE, f"{_MODULES}/{self.script.relative_to(self.modules)}", *_PI_FLAGS]
         command += ["--provider", "gate", "--model", model.name, "--tools", ",".join(tools)]
-        command += ["--session-dir", f"{HOME}/sessions", *(["--continue"] if carry_on else [])]
+        command += ["--session-dir", f"{HOME}/sessions", *(["--continue"] if same_session else [])]
         command += ["--extension", f"{SCRIPTS}/history_tools.js"] if history_tools else []
         # Not node's whole prefix, which may be the user's home.
         programs = {_MODULES: self.modules, _NODE: self.node, "/opt/node/lib": self.node.parent.parent / "lib"}
