@@ -1,8 +1,10 @@
 """Packs a coding agent's old session into a small verbatim envelope for the next one."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+__version__ = "0.1.0"
+
+TYPE_CHECKING = False  # `typing` loads sooner once the command has turned garbage collection off.
 if TYPE_CHECKING:
     from daypack.compaction import Compaction
     from daypack.library import compact, load, pack

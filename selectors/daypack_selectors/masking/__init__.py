@@ -27,7 +27,9 @@ class Outgoing(NamedTuple):
 
 def outgoing(text: str, *, mask: bool = True) -> Outgoing:
     replaced = 0
-    if not text.isascii():
+    try:
+        text.encode()
+    except UnicodeEncodeError:
         text, replaced = re.subn("[\ud800-\udfff]", "\ufffd", text)
     pieces, position = [], 0
     for start, end in sorted(_secrets(text)) if mask else ():

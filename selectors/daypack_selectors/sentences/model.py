@@ -1,9 +1,9 @@
 """Logistic regressions over a sentence's features. `benchmarks/fit_sentences.py` writes their weights."""
 
+import os
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import exp
-from pkgutil import get_data
 from typing import NamedTuple
 
 from daypack_selectors.sentences.features import SLOTS, slots_of
@@ -41,7 +41,9 @@ class Weights:
 
 @cache
 def shipped_weights() -> Weights:
-    return Weights(get_data(__package__, "weights.bin") or b"")
+    # Importing `pkgutil` or `importlib.resources` takes longer than reading the file.
+    with open(os.path.join(os.path.dirname(__file__), "weights.bin"), "rb") as file:  # noqa: PTH118, PTH120, PTH123
+        return Weights(file.read())
 
 
 @lru_cache(maxsize=2**12)

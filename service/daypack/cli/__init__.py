@@ -17,12 +17,13 @@ def main() -> None:
     gc.set_threshold(0 if named in (["pack"], ["show"], ["hook"], ["rules"]) else 100_000)
     atexit.register(gc.freeze)
     from daypack.cli.output import discard, guard_streams, refuse, say, write_version
-    from daypack_selectors.refusal import Refusal
 
     guard_streams()
     if sys.argv[1:] == ["--version"]:
         write_version()
         sys.exit(0)
+    from daypack_selectors.refusal import Refusal
+
     try:
         if named:
             _run_if_plain(import_module(f"{__name__}.commands.{named[0]}").command)

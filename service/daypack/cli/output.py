@@ -1,16 +1,18 @@
 """Standard output carries the result and nothing else; everything for people goes to standard error."""
 
+from __future__ import annotations
+
 import io
 import os
 import re
 import sys
 from contextlib import suppress
-from typing import Any, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-import orjson
+from daypack import __version__
 
-from daypack_selectors.masking import outgoing
-from daypack_selectors.refusal import Refusal
+if TYPE_CHECKING:
+    from daypack_selectors.refusal import Refusal
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -56,13 +58,13 @@ def guard_streams() -> None:
 
 
 def write_json(value: object) -> None:
+    import orjson
+
     write(orjson.dumps(value).decode() + "\n")
 
 
 def write_version() -> None:
-    from importlib.metadata import version
-
-    write(f"daypack {version('daypack')}\n")
+    write(f"daypack {__version__}\n")
 
 
 def say(message: str) -> None:
@@ -71,6 +73,8 @@ def say(message: str) -> None:
 
 def preview(text: str, width: int, *, mask: bool = True) -> str:
     """The start of `text` on one line, with nothing in it that a terminal would obey."""
+    from daypack_selectors.masking import outgoing
+
     line = " ".join(_CONTROL.sub(" ", outgoing(text[: width + 8192], mask=mask).text).split())
     return line if len(line) <= width else line[: width - 1] + "…"
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from daypack.sources.formats.blocks import blocks_of
 
-PREVIEW = re.compile(r"\s*<persisted-output>\s*Output [^\n]*? saved to: (?P<path>[^\n]*)")
+PREVIEW = r"\s*<persisted-output>\s*Output [^\n]*? saved to: (?P<path>[^\n]*)"
 
 _MAX_OUTPUT_BYTES = 2**24
 _MAX_TOTAL_BYTES = 2**28
@@ -33,7 +33,7 @@ class PersistedOutputs:
 
     def _whole(self, content: Any) -> Any:
         match blocks_of(content):
-            case [{"text": str(text)}] if preview := PREVIEW.match(text):
+            case [{"text": str(text)}] if preview := re.match(PREVIEW, text):
                 file = self._folder / Path(preview["path"].strip()).name
                 with suppress(OSError, ValueError):
                     if file.is_file() and not file.is_symlink():

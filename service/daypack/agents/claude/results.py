@@ -9,9 +9,9 @@ from daypack.sources.formats.tags import unwrapped, without_reminders
 from daypack.sources.formats.transcript import Transcript
 
 _REFUSAL = re.compile(r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]*")
-_REASON = re.compile(r"(?: To tell you how to proceed,)? [Tt]he user said:\n")
+_REASON = r"(?: To tell you how to proceed,)? [Tt]he user said:\n"
 _AFTER_REASON = "\n\nNote: The user's next message may contain"
-_CANNED_REASON = re.compile(r"\s*The user (?:wants to clarify these questions|has indicated they have provided enough)")
+_CANNED_REASON = r"\s*The user (?:wants to clarify these questions|has indicated they have provided enough)"
 _MARKS_REFUSALS = [2, 1, 358]
 """The earliest version that is known to mark the record of every refusal."""
 
@@ -27,7 +27,7 @@ def read_result(record: Record, block: Record, out: Transcript) -> None:
             return
     output = output_of(block.get("content"), out)
     if isinstance(output, str):
-        if output.startswith("<") and PREVIEW.match(output):
+        if output.startswith("<") and re.match(PREVIEW, output):
             out.lose("tool outputs whose file is out of reach, so that only a preview is read")
         output = unwrapped(without_reminders(output), "tool_use_error", "persisted-output", "system-reminder")
         if is_error(block) and _read_refusal(record, output, call_id, out):
@@ -52,17 +52,17 @@ def _read_refusal(record: Record, output: str, call_id: str | None, out: Transcr
     if _REFUSAL.match(output):
         marked = reason or by_user or record.get("toolDenialKind") == "user-rejected"
         if not marked and not _only_the_harness_words_it(record, out.tool_called(call_id)):
-            if _REASON.search(output):
+            if re.search(_REASON, output):
                 out.lose("unmarked refusals, whose reason is read as the tool's output")
             return False
-        notice, *said = _REASON.split(output, maxsplit=1)
+        notice, *said = re.split(_REASON, output, maxsplit=1)
         reason = reason or "".join(said).partition(_AFTER_REASON)[0]
         out.result(notice, call_id, failed=True)
     elif by_user and record.get("holdsPersonsWords"):
         reason = reason or output  # An SDK host sends the reason alone.
     elif not reason:
         return False
-    if not _CANNED_REASON.match(reason):
+    if not re.match(_CANNED_REASON, reason):
         out.user(reason, call_id=call_id)
     return True
 

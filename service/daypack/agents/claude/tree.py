@@ -4,20 +4,19 @@ Walking back from the last record would lose parallel tool results, and everythi
 subtree goes only when its root is a prompt that a later prompt replaced at the same branch point.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
 Role = Literal["prompt", "reply", "aside"]
 """An aside, such as an attachment or a progress report, can lie between a branch point and its prompts."""
 
 
-@dataclass(slots=True, eq=False)
 class _Node:
-    number: int
-    parent: "_Node | None"
-    role: Role
-    branch_point: int
-    """The record off which a prompt that follows this one branches."""
+    __slots__ = ("branch_point", "number", "parent", "role")
+
+    def __init__(self, number: int, parent: "_Node | None", role: Role, branch_point: int) -> None:
+        self.number, self.parent, self.role = number, parent, role
+        self.branch_point = branch_point
+        """The record off which a prompt that follows this one branches."""
 
 
 class Tree:

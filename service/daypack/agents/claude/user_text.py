@@ -27,12 +27,12 @@ _NOTICE = re.compile(
     r"|Unknown (?:skill|slash command): \S+$|Continue from where you left off\.$|Tool loaded\.$)"
 )
 _NOTIFICATION = re.compile(r"\s*<((?:task|bash|agent)-notification|(?:teammate|agent|cross-session)-message)[ >]")
-_AFTER_NOTIFICATION = re.compile(r"(?:\n(?:Full transcript available at|Read the output file)\b.*)?\s*")
+_AFTER_NOTIFICATION = r"(?:\n(?:Full transcript available at|Read the output file)\b.*)?\s*"
 _SKILL_START = "Base directory for this skill: "
-_PASTE_FRAME = re.compile(r"^</?pasted_content id=\"[^\"\n]*\">(?:\n|\Z)", re.MULTILINE)
+_PASTE_FRAME = r"(?m)^</?pasted_content id=\"[^\"\n]*\">(?:\n|\Z)"
 _SUMMARY_START = "This session is being continued from a previous conversation"
 _SUMMARY_OPENINGS = (f"{_SUMMARY_START} that ran out of context", f"{_SUMMARY_START}.")
-_SUMMARY_END = re.compile(r"\n(?:If you need specific details from before|Please continue the conversation from)")
+_SUMMARY_END = r"\n(?:If you need specific details from before|Please continue the conversation from)"
 _PLAN_START = "Implement the following plan:\n"
 _PLAN_END = "\n\nIf you need specific details from before exiting plan mode"
 _PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
@@ -48,7 +48,7 @@ def is_typed(record: Record) -> bool:
 def is_notice(text: str) -> bool:
     if notification := _NOTIFICATION.match(text):
         _, closed, rest = text.rpartition(f"</{notification[1]}>")
-        return bool(closed and _AFTER_NOTIFICATION.fullmatch(rest))
+        return bool(closed and re.fullmatch(_AFTER_NOTIFICATION, rest))
     return _NOTICE.match(text) is not None
 
 
@@ -90,7 +90,7 @@ def summary_in(text: str) -> str:
     """The model's summary without the harness's words around it."""
     if text.startswith(_SUMMARY_START):
         text = text.partition("\n")[2] or text
-    return _SUMMARY_END.split(INJECTED.cut(text)[0])[0].strip()
+    return re.split(_SUMMARY_END, INJECTED.cut(text)[0])[0].strip()
 
 
 def read_prompt(record: Record, text: str, out: Transcript) -> bool:
@@ -108,7 +108,7 @@ def read_prompt(record: Record, text: str, out: Transcript) -> bool:
         read_notice(text, out)
         return False
     text, around_pastes = out.without_envelopes(text), None
-    if "<pasted_content " in text and len(pieces := _PASTE_FRAME.split(text)) > 1:
+    if "<pasted_content " in text and len(pieces := re.split(_PASTE_FRAME, text)) > 1:
         text, around_pastes = "".join(pieces).strip(), "\n\n".join(pieces[::2]).strip()
     injected = _ADDED_TO_TYPED if typed else INJECTED
     return out.user(unwrapped(text, "user-memory-input"), injected, typed=around_pastes)

@@ -15,14 +15,14 @@ from daypack_selectors.refusal import Refusal
 
 Record = dict[str, Any]
 
-_DOCUMENT_START = re.compile(rb"\s*(?:\{\s*$|\[\s*(?:$|\{))")
+_DOCUMENT_START = rb"\s*(?:\{\s*$|\[\s*(?:$|\{))"
 _LINES_TO_TELL = 8
 _ENVELOPE_WITHIN_BYTES = 2**19
 # JSON has no line break inside a string, so this never matches what a session holds.
 _ENVELOPE_OR_MAIL = rb"\[daypack v1 ~[0-9a-f]{3}[\w .-]{0,4096}\][ \t]*[\r\n]|\n(?i:content-transfer-encoding): "
 _LISTS = ("messages", "contents", "input")
 _PADDING = b" \t\r\n\0"  # A crash can leave zeros where the next record is appended.
-_GAP = re.compile(r"[ \t\r\n\0\ufeff]*")
+_GAP = r"[ \t\r\n\0\ufeff]*"
 _DECODER = json.JSONDecoder()
 _SHORTEST_RECORD = 12
 _OPENING_BRACE = ord("{")
@@ -112,7 +112,7 @@ def _document_or_lines(first: bytes, data: bytes) -> Iterator[Any]:
     try:
         return records_of(parse_json(data))
     except ValueError as error:
-        if _DOCUMENT_START.match(first) or data == first:
+        if re.match(_DOCUMENT_START, first) or data == first:
             raise Refusal("unrecognised_format", f"The source is not valid JSON: {error}.") from None
         return _parsed_lines(io.BytesIO(data))
 
@@ -173,7 +173,7 @@ def _leading_records(line: str, lenient: bool) -> Iterator[Record | None]:
                 break
             raise too_deep() from None
         yield record
-        position = gap.end() if (gap := _GAP.match(line, end)) else end
+        position = gap.end() if (gap := re.compile(_GAP).match(line, end)) else end
     if position < len(line):
         yield None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 _CLOSING = re.compile(r"</([\w-]+)>")
@@ -13,7 +14,11 @@ class Tags:
     """Blocks of these names that start a line, or that no words follow. A sentence about a tag stays whole."""
 
     def __init__(self, *names: str) -> None:
-        self._opening = re.compile(rf"<({'|'.join(names)})(?: [^<>\n]*)?>")
+        self._names = names
+
+    @cached_property
+    def _opening(self) -> re.Pattern[str]:
+        return re.compile(rf"<({'|'.join(self._names)})(?: [^<>\n]*)?>")
 
     def cut(self, text: str) -> tuple[str, int]:
         """The text around the blocks, and how many there were."""
