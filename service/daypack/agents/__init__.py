@@ -4,3 +4,4 @@ An agent that Daypack can start also has `launcher.LAUNCHER`, and one that takes
 """
 
 NAMES = ("claude", "codex", "pi", "opencode", "gemini", "copilot", "qwen", "cursor")
+"""A record goes to the first that claims it, so an agent that extends another's format stands before that one."""

@@ -1,6 +1,7 @@
 """The MCP server: the history tools over standard input and output."""
 
 from collections.abc import AsyncIterator
+from importlib.metadata import version
 from typing import Any
 
 import anyio
@@ -11,7 +12,6 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from daypack import __version__
 from daypack.handoff.history_tools import HistoryTools, ListSessions, ReadProject, SearchProject
 from daypack_selectors.refusal import Refusal
 from daypack_selectors.search.tools import CHECKPOINT, LIST_SESSIONS, READ_HISTORY, SEARCH_HISTORY
@@ -45,7 +45,7 @@ def serve(tools: HistoryTools) -> None:
             arguments = call.arguments or {}
             return await anyio.to_thread.run_sync(_result, tools, call.name, arguments, limiter=one_at_a_time)
 
-        server = Server("daypack", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+        server = Server("daypack", version=version("daypack"), on_list_tools=list_tools, on_call_tool=call_tool)
         async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
             send, receive = anyio.create_memory_object_stream[_Incoming]()
             group.start_soon(_without_abandoned_discovery, aiter(reading), send)

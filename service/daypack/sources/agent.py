@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     from daypack.sources.project import Project
     from daypack.sources.session import LocalSession
 
+SELECTING = "DAYPACK_SELECTING"
+"""Set for an agent that Daypack asks to choose for an arm, so that Daypack's hook does nothing there."""
+
 
 class Agent(ABC):
-    """Every agent's class is loaded to recognise a file, so its methods import the rest of its folder when called."""
+    """It may be loaded to recognise any file, so its methods import the rest of its folder when called."""
 
     name: ClassVar[str]
     """Its folder in `daypack.agents`, and its name on the command line."""
@@ -38,7 +41,10 @@ class Agent(ABC):
 
     @abstractmethod
     def reader_for(self, record: Record) -> type[Reader] | None:
-        """The reader of its sessions, if `record` is from one."""
+        """The reader of its sessions, if `record` is from one.
+
+        Agents copy each other's outer fields, so it must also require the inner ones that hold the content.
+        """
 
     @abstractmethod
     def sessions(self, project: Project | None) -> Iterable[LocalSession]:
@@ -71,6 +77,12 @@ def agent_named(name: str) -> Agent:
 
 def agents() -> Iterator[Agent]:
     return map(agent_named, NAMES)
+
+
+def writers_of(record: Any) -> Iterable[Agent]:
+    """The agent that claims the record, or all if none does."""
+    owner = next((agent for agent in agents() if isinstance(record, dict) and agent.reader_for(record)), None)
+    return [owner] if owner else agents()
 
 
 def moved_folders() -> dict[str, str]:

@@ -28,12 +28,12 @@ class Claude(Agent):
 
     def reader_for(self, record: Record) -> type[Reader] | None:
         match record:
-            case {"message": {"parts": _}} | {"systemPayload": _}:  # Other agents' records share its outer fields.
-                return None
             case (
-                {"type": "user" | "assistant" | "attachment" | "system", "uuid": _}
-                | {"type": "user" | "assistant", "message": dict()}
-                | {"type": "queue-operation" | "file-history-snapshot"}
+                {"type": "user" | "assistant", "message": {"content": _}}
+                | {"type": "attachment", "uuid": _, "attachment": _}
+                | {"type": "system", "uuid": _, "content": _}
+                | {"type": "system", "uuid": _, "session_id": _}
+                | {"type": "queue-operation" | "file-history-snapshot" | "permission-mode"}
                 | {"type": "summary", "leafUuid": _}
             ):
                 from daypack.agents.claude.reader import ClaudeReader

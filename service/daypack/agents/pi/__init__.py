@@ -26,17 +26,26 @@ class Pi(Agent):
         return folder_from("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
 
     def reader_for(self, record: Record) -> type[Reader] | None:
-        match record:
-            case {"type": "session", "id": _} | {"type": "message" | "message_end", "message": dict()}:
-                from daypack.agents.pi.reader import PiReader
+        if not _is_entry(record):
+            return None
+        from daypack.agents.pi.reader import PiReader
 
-                return PiReader
-        return None
+        return PiReader
 
     def sessions(self, project: Project | None) -> Iterable[LocalSession]:
         from daypack.agents.pi.discovery import scan
 
         return scan(project)
+
+
+def _is_entry(record: Record) -> bool:
+    match record:
+        case {"type": "session", "id": _}:
+            return True
+        case {"type": "message" | "message_end", "message": dict(message)}:
+            # Every version that gives its entries an id also puts a time inside each message.
+            return "timestamp" in message or "id" not in record
+    return False
 
 
 AGENT = Pi()

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from daypack.sources.agent import agents
+from daypack.sources.agent import agents, writers_of
 from daypack.sources.formats.records import Header, records_in
 from daypack.sources.limits import check_size, expanded, limited
 from daypack_selectors.refusal import Refusal
@@ -23,12 +23,13 @@ def records_at(path: Path, session_id: str | None) -> Iterator[Any]:
         return next(records for records in databases if records is not None)
     records = records_in_file(path)
     opening = list(islice(records, 1))
-    return completed(path, chain(_earlier_records(path, next(iter(opening), None)) or (), opening, records))
+    first = next(iter(opening), None)
+    return completed(path, chain(_earlier_records(path, first) or (), opening, records), first)
 
 
-def completed(path: Path, records: Iterator[Any]) -> Iterator[Any]:
-    """The file's records, with the content that they keep in files beside it."""
-    return map(complete, records) if (complete := _completer(path)) else records
+def completed(path: Path, records: Iterator[Any], first: Any = None) -> Iterator[Any]:
+    """The file's records, with the content that they keep in files beside it. Its `first` may tell whose it is."""
+    return map(complete, records) if (complete := _completer(path, first)) else records
 
 
 def bytes_at(path: Path, session_id: str | None) -> bytes:
@@ -36,7 +37,7 @@ def bytes_at(path: Path, session_id: str | None) -> bytes:
     leans_on_others = (
         path.is_file()
         and not _starts_with(path, _SQLITE)
-        and (_completer(path) or _earlier_records(path, first_record(path)))
+        and (_completer(path, first := first_record(path)) or _earlier_records(path, first))
     )
     if leans_on_others or _starts_with(path, _SQLITE, _ZSTANDARD):
         records = ({**r, "messages": []} if isinstance(r, Header) else r for r in records_at(path, session_id))
@@ -78,9 +79,9 @@ def first_record(path: Path) -> Any:
         return next(records, None)
 
 
-def _completer(path: Path) -> Callable[[Any], Any] | None:
-    return next(filter(None, (agent.completer(path) for agent in agents())), None)
+def _completer(path: Path, first: Any) -> Callable[[Any], Any] | None:
+    return next(filter(None, (agent.completer(path) for agent in writers_of(first))), None)
 
 
 def _earlier_records(path: Path, first: Any) -> Iterator[Any] | None:
-    return next(filter(None, (agent.earlier_records(path, first) for agent in agents())), None)
+    return next(filter(None, (agent.earlier_records(path, first) for agent in writers_of(first))), None)
