@@ -17,6 +17,7 @@ from daypack_selectors.room import Room
 
 if TYPE_CHECKING:
     from daypack_selectors.receipt import Receipt
+    from daypack_selectors.result import Result
 
 
 class Attempt(NamedTuple):
@@ -82,8 +83,13 @@ class Selection(NamedTuple):
             replaced=self.replaced,
         )
 
+    def result(self) -> Result:
+        from daypack_selectors.result import Result
+
+        return Result(self.envelope, self.receipt(), self.ranking, self.fit)
+
     def as_json(self) -> dict[str, Any]:
-        return {"envelope": self.envelope, "receipt": self.receipt().model_dump(mode="json")}
+        return self.result().as_json()
 
 
 def written(attempt: Attempt, ranking: Ranking, fitted: Fit, room: Room) -> Selection:

@@ -60,7 +60,7 @@ def pack(
     else:
         history = join([_read(history, "`history`", "a list of messages or a History, which `daypack.load` reads")])
     selection = select(history, task, arm, budget, max_items=max_items, mask=mask, fallback=fallback, whole=whole)
-    return Result(selection.envelope, selection.receipt(), selection.ranking, selection.fit)
+    return selection.result()
 
 
 def compact(

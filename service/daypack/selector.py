@@ -20,16 +20,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from daypack.sources.agent import agent_named, agents
+from daypack.sources.agent import SELECTING, agent_named, agents
 from daypack_selectors.arms.remote.chat import Chat, ChatSettings
 from daypack_selectors.arms.remote.client import model_name
 from daypack_selectors.arms.remote.reply import token_count
 from daypack_selectors.ledger import Ledger
 from daypack_selectors.refusal import Reason, Refusal
 from daypack_selectors.usage import Exchange, Usage, sum_of_known
-
-SELECTING = "DAYPACK_SELECTING"
-"""Set for the agent that is asked, so that Daypack's hook does nothing there."""
 
 _AGENT_BYTES = 2_500
 """Allowed for what a CLI adds to a request."""

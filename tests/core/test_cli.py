@@ -7,12 +7,13 @@ import pty
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from daypack import load, pack
-from tests.support import DEMO, daypack
+from tests.support import DEMO, daypack, needless_imports
 
 COMMAND = [sys.executable, "-m", "daypack"]
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
@@ -134,7 +135,10 @@ def test_the_summary_stays_out_of_the_envelope_when_standard_error_is_closed():
 
 
 def test_packing_a_file_loads_no_heavy_library():
-    log = daypack("pack", DEMO, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.decode()
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
-    assert "orjson" in imported
-    assert imported.isdisjoint({"fastapi", "httpx", "sqlalchemy", "numpy", "pydantic_settings", "rich"})
+    assert needless_imports(daypack("pack", DEMO, env={"PYTHONVERBOSE": "1"}).stderr.decode()) == set()
+
+
+def test_the_version_is_the_installed_one_and_loads_no_selector():
+    done = daypack("--version", env={"PYTHONVERBOSE": "1"})
+    assert done.stdout.decode() == f"daypack {version('daypack')}\n"
+    assert b"import 'daypack_selectors'" not in done.stderr

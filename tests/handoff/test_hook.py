@@ -1,14 +1,17 @@
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
 from daypack_selectors.arms.project.arm import REMARK
 from daypack_selectors.arms.remote.llm import Llm
 from daypack_selectors.envelope_parser import parse
+from daypack_selectors.packer import select
 from tests.handoff.sessions import RULE, append, claude_records, codex_records, envelope_of, new_id, write_session
 from tests.outside.support import json_response
+from tests.support import needless_imports
 
 
 @pytest.fixture
@@ -38,11 +41,35 @@ def test_after_a_compaction_only_what_it_dropped_is_sent(hook, home, project):
     assert said(hook("codex", source="compact", transcript_path=path)) == [RULE]
 
 
+def codex_compaction(*kept):
+    copies = [record["payload"] for record in codex_records(("user", text) for text in kept)]
+    return {"type": "compacted", "payload": {"message": "A summary.", "replacement_history": copies}}
+
+
+def test_prompts_that_codex_kept_come_again_when_there_is_room(hook, home, project):
+    _, path = write_session("codex", home, project, RULE, "Noted.")
+    append(path, codex_compaction(RULE))
+
+    assert said(hook("codex", source="compact", transcript_path=path)) == [RULE]
+
+
+def test_a_long_codex_session_is_packed_once(hook, home, project, monkeypatch):
+    lost = [f"Rule {number}: never use colour {number}." for number in range(400)]
+    _, path = write_session("codex", home, project, *(text for rule in lost for text in (rule, "OK.")), RULE)
+    append(path, codex_compaction(RULE))
+    counted = Mock(wraps=select)
+    monkeypatch.setattr("daypack.handoff.hook.select", counted)
+
+    restored = said(hook("codex", source="compact", transcript_path=path))
+
+    assert restored and RULE not in restored
+    assert counted.call_count == 1
+
+
 def test_prompts_that_codex_kept_give_way_when_room_is_short(hook, home, project):
     kept = [f"Rule {number}: never use colour {number}." for number in range(400)]
     _, path = write_session("codex", home, project, RULE, *(text for rule in kept for text in ("OK.", rule)))
-    copies = [record["payload"] for record in codex_records(("user", rule) for rule in kept)]
-    append(path, {"type": "compacted", "payload": {"message": "A summary.", "replacement_history": copies}})
+    append(path, codex_compaction(*kept))
 
     assert said(hook("codex", source="compact", transcript_path=path)) == [RULE]
 
@@ -169,12 +196,11 @@ def test_loads_nothing_heavy(home, project):
     _, path = write_session("claude", home, project, RULE)
     event = json.dumps({"source": "compact", "transcript_path": str(path)})
 
-    command = [sys.executable, "-X", "importtime", "-m", "daypack", "hook", "claude"]
+    command = [sys.executable, "-v", "-m", "daypack", "hook", "claude"]
     done = subprocess.run(command, input=event, capture_output=True, text=True, check=True)
 
     assert RULE in done.stdout
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert imported.isdisjoint({"fastapi", "httpx", "sqlalchemy", "numpy", "pydantic_settings", "mcp"})
+    assert needless_imports(done.stderr) == set()
 
 
 PIN = "Run the linter before every commit."

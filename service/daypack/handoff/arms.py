@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from daypack_selectors.arms import arm_named, is_remote
 from daypack_selectors.packer import DEFAULT_ARM
 from daypack_selectors.ranking import Arm
 
@@ -18,14 +19,15 @@ def arm_for(
 ) -> Arm | None:
     """None: the arm needs no set-up.
 
-    `default` takes the place of the default arm, as it does for several sessions. `llm` asks the receiving agent unless
-    the environment names a model. For several sessions, it chooses what follows the rules.
+    `default` takes the place of the default arm, as it does for several sessions. An arm that is set up for
+    the handoff then chooses what follows the rules.
     """
-    if name != "llm":
+    if name is None or not is_remote(name):
         return default if name == DEFAULT_ARM else None
     deadline = None if seconds is None else time.monotonic() + seconds
     from daypack_selectors.arms.project.arm import ProjectArm
-    from daypack_selectors.arms.remote.llm import Llm
+    from daypack_selectors.arms.remote.arm import RemoteArm
 
-    llm = Llm(default_agent=agent, deadline=deadline, progress=progress)
-    return replace(default, work=llm) if isinstance(default, ProjectArm) else llm
+    remote = arm_named(name)
+    arm = remote.for_handoff(agent, deadline, progress) if isinstance(remote, RemoteArm) else None
+    return replace(default, work=arm) if arm and isinstance(default, ProjectArm) else arm

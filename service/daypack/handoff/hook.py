@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -74,7 +75,7 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
             hook.cleared.leave(event.transcript_path or "")
         return None
     occasion = event.source
-    if event.hook_event_name == "BeforeAgent":
+    if event.hook_event_name == launcher.prompt_event:
         occasion = "clear" if "clear" in options.on and hook.cleared.read() is not None else "compact"
     if occasion is None or occasion not in options.on or (occasion == "startup" and hook.is_resuming()):
         return None
@@ -92,14 +93,16 @@ def restore(launcher: Launcher, event: HookEvent, options: HookOptions, process:
         history = with_pins(lost or History([]), project)
     budget = min(options.budget, launcher.hook_limit)
     pack = partial(select, task=event.prompt, budget=budget, whole=options.whole, tools=tools_named(mcp=True))
-    # Where room is short, prompts that the agent has copies of give way to what it lost.
-    kept = hook.kept_prompts(history) if occasion == "compact" else None
-    if kept and "budget" in pack(history).fit.omitted_counts():
-        history = replace(history, held=history.held | kept.difference(history.pinned))
-    seconds = max(PATIENCE_SECONDS - _FALLBACK_SECONDS - (time.monotonic() - started), 0.1)
-    arm = arm_for(options.arm, launcher.name, ranker, seconds=seconds)
-    fallback = None if options.arm == DEFAULT_ARM else DEFAULT_ARM
-    result = pack(history, arm=options.arm, fallback=fallback, configured=arm, configured_fallback=ranker)
+    result = None
+    if occasion == "compact" and (kept := hook.kept_prompts(history)):
+        result = _packed_around(kept, history, pack)
+        history = result.attempt.history
+    if options.arm == DEFAULT_ARM:
+        result = result or pack(history, configured=ranker)
+    else:
+        seconds = max(PATIENCE_SECONDS - _FALLBACK_SECONDS - (time.monotonic() - started), 0.1)
+        arm = arm_for(options.arm, launcher.name, ranker, seconds=seconds)
+        result = pack(history, arm=options.arm, fallback=DEFAULT_ARM, configured=arm, configured_fallback=ranker)
     has_news = result.envelope or result.pins_left_out or any(report.warnings for report in history.readings)
     return Restored(launcher.hook_text(result.envelope, occasion), result) if has_news else None
 
@@ -113,7 +116,7 @@ class _Hook(NamedTuple):
 
     def after_compaction(self) -> History | None:
         """The session itself, less what the agent still has."""
-        if self.event.hook_event_name == "BeforeAgent":
+        if self.event.hook_event_name == self.launcher.prompt_event:
             # After a resume, this event may name a file that is not the session's own.
             session = self.catalog.ancestor(self.event.session_id or "")
             if session is None or not _has_new_compaction(session):
@@ -177,6 +180,16 @@ class _Hook(NamedTuple):
         from daypack.sources.lineage import join
 
         return join([session], self.catalog.ancestor)
+
+
+def _packed_around(kept: set[str], history: History, pack: Callable[[History], Selection]) -> Selection:
+    """Where room is short, the `kept` prompts, which the agent has copies of, give way to what it lost."""
+    without = pack(replace(history, held=history.held | kept.difference(history.pinned)))
+    # A session long enough to be compacted mostly fills the envelope even so, and is then packed only once.
+    if "budget" in without.fit.omitted_counts():
+        return without
+    everything = pack(history)
+    return without if "budget" in everything.fit.omitted_counts() else everything
 
 
 def _whole(history: History) -> History:

@@ -94,6 +94,8 @@ class Launcher(ABC):
     """The most bytes that a hook can hand it unshortened."""
     records_compaction_first = True
     """The compaction is in the session's file by the time that the hook runs."""
+    prompt_event: str | None = None
+    """For an agent with no event after a compaction: the one before each prompt, at which the hook looks for one."""
     after_install = ""
     """What the user must know or do."""
 

@@ -31,6 +31,15 @@ class RemoteArm(ABC, Generic[SettingsT]):
     def rehearse(request: dict[str, Any], worth: Callable[[str], float], tokens: int) -> dict[str, Any]:
         """A well-formed answer from a scripted selector that scores each text by `worth` and has read `tokens`."""
 
+    def for_handoff(
+        self, agent: str | None, deadline: float | None, progress: Callable[[str], object] | None
+    ) -> Self | None:
+        """This arm, set up to hand off to `agent` by a `time.monotonic()` deadline. None: it takes no such set-up."""
+        return None
+
+    def check(self) -> None:
+        """Refuses if that set-up leaves it no selector to ask. Sends nothing."""
+
     @classmethod
     def configured(cls, values: Mapping[str, Any]) -> Self:
         """Values that are None, or that this arm does not have, are ignored. Raises `ValidationError`."""

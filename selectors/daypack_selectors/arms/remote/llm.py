@@ -4,9 +4,9 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from daypack_selectors.arms.auto import Auto
 from daypack_selectors.arms.remote.additive import abridged, masked_task
@@ -71,6 +71,12 @@ class Llm(RemoteArm[ChatSettings]):
     """The `time.monotonic()` at which to stop waiting, if the settings' timeout has not come first."""
     progress: Callable[[str], object] | None = None
     """Gets one line just before the request, if one is made."""
+
+    def for_handoff(self, agent: str | None, deadline: float | None, progress: Callable[[str], object] | None) -> Self:
+        return replace(self, default_agent=agent, deadline=deadline, progress=progress)
+
+    def check(self) -> None:
+        open_chat(self.settings, default_agent=self.default_agent)
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         chat = open_chat(self.settings, default_agent=self.default_agent)

@@ -15,7 +15,7 @@ def parts(options: HookOptions) -> list[InstallPart]:
     groups = {
         "SessionStart": LAUNCHER.hook_group(options, "startup", _TIMEOUT) if "startup" in options.on else None,
         # No event tells of a compaction, and text from a start after /clear is dropped: the next prompt restores.
-        "BeforeAgent": LAUNCHER.hook_group(options, None, _TIMEOUT),
+        LAUNCHER.prompt_event: LAUNCHER.hook_group(options, None, _TIMEOUT),
         "SessionEnd": LAUNCHER.hook_group(options, "clear", _TIMEOUT) if "clear" in options.on else None,
     }
     server = ServerCommand(

@@ -14,6 +14,7 @@ class GeminiLauncher(Launcher):
     headless_arguments = ("-p", "--prompt")
     # Escaping can make it four times as long, and 40,000 bytes are known to pass.
     hook_limit = 10_000
+    prompt_event = "BeforeAgent"
     after_install = "Gemini CLI runs hooks and MCP servers only in folders that you have trusted"
 
     def launch(self, handover: Handover) -> Launch:

@@ -13,6 +13,7 @@ from daypack.cli.parameters import Option
 from daypack.cli.summary import summarise
 from daypack.handoff.hook import PATIENCE_SECONDS, HookEvent, restore
 from daypack.handoff.launcher import HookOptions, context_reply, hooked_launcher_named
+from daypack.sources.agent import SELECTING
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET
 
 _LONGEST_EVENT = 2**24
@@ -32,7 +33,7 @@ def command(
     process: Annotated[str, Option("--process", help="The agent's process id. Default: the parent's.")] = "",
 ) -> None:
     """Answer an agent's hook event on standard input. Reports a failure, but always exits with 0."""
-    if os.environ.get("DAYPACK_SELECTING"):  # The agent was started by Daypack itself, to choose for the llm arm.
+    if os.environ.get(SELECTING):
         return
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(PATIENCE_SECONDS)

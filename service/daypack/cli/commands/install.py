@@ -3,9 +3,11 @@
 from daypack.cli import options
 from daypack.cli.options import AgentArgument, On
 from daypack.cli.output import say
+from daypack.handoff.arms import arm_for
 from daypack.handoff.install.installer import install
 from daypack.handoff.launcher import HookOptions, hooked_launcher_named
 from daypack_selectors.arms import arm_named
+from daypack_selectors.arms.remote.arm import RemoteArm
 from daypack_selectors.history import History
 from daypack_selectors.packer import DEFAULT_ARM, DEFAULT_BUDGET, select
 from daypack_selectors.refusal import Refusal
@@ -25,10 +27,8 @@ def command(
     arm_named(arm)
     if arm == "full":
         raise Refusal("invalid_request", "A hook must keep to its budget, which the arm full does not.")
-    if arm == "llm":
-        from daypack_selectors.arms.remote.chat import open_chat
-
-        open_chat(default_agent=launcher.name)  # Sends nothing. Without a route, every hook would fall back.
+    if isinstance(remote := arm_for(arm, launcher.name), RemoteArm):
+        remote.check()  # Otherwise every hook would fall back.
     for line in install(launcher, wanted):
         say(line)
     say(f"history is restored on: {', '.join(wanted.on)}; at most {min(budget, launcher.hook_limit):,} bytes")
