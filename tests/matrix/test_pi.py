@@ -120,7 +120,7 @@ def test_the_call_limit_is_an_outcome_and_the_work_so_far_is_judged(tmp_path):
 
 def test_a_timeout_is_an_outcome_and_the_work_so_far_is_judged(tmp_path):
     with serving(says("", WRITE), hangs) as model:
-        folder = ran(tmp_path, PI, model.url, limits={"seconds": 20})
+        folder = ran(tmp_path, PI, model.url, limits={"seconds": 10})
     (result,) = report(folder)["slots"]
     assert (result["outcome"], result["status"], result["quality"], result["tokens"]) == ("timeout", "valid", 1, None)
 

@@ -8,6 +8,7 @@ import site
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -88,13 +89,16 @@ def run_limited(
     """Run `command` on `text` with only PATH set, then kill all it started. The exit code is None after a timeout."""
     streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr}
     with subprocess.Popen(command, **streams, cwd=directory, env={"PATH": PATH}, start_new_session=True) as process:
+        # Not `communicate(timeout=...)`, which polls, and so notices the end of each short command up to 50 ms late.
+        waiter = threading.Thread(target=process.communicate, args=[text])
+        waiter.start()
         try:
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(text, timeout=seconds)
+            waiter.join(seconds)
             return process.returncode
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
+            waiter.join()
 
 
 def check_isolation() -> None:
