@@ -59,10 +59,10 @@ def spends_of(conversations: Iterable[Conversation], model: str) -> tuple[Spend,
         ledger = conversation.packed.receipt.ledger if conversation.packed else []
         used += [("selector", entry.model or entry.peer, entry.usage) for entry in ledger if entry.usage]
         used += [(_ROLES[conversation.purpose], model, exchange.reply.tokens) for exchange in conversation.dispatched]
-    return summed(_one_request(*each) for each in used)
+    return summed(_spend_of_request(*each) for each in used)
 
 
-def _one_request(role: Role, model: str, usage: ChatUsage) -> Spend:
+def _spend_of_request(role: Role, model: str, usage: ChatUsage) -> Spend:
     complete = None not in (usage.input_tokens, usage.output_tokens)
     return Spend(role=role, model=model, requests=1, usage=usage, complete=complete)
 

@@ -1,1 +1,1 @@
-"""The gate between an agent and its model, and scripted stand-ins for the model."""
+"""The gate between an agent and its model, the history tools behind it, and the scripted model of a rehearsal."""
