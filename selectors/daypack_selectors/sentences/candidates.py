@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from math import exp, log, log1p
 from operator import mul
-from pkgutil import get_data
 from typing import NamedTuple
 
 import orjson
 
 from daypack_selectors.occurrence import Occurrence
 from daypack_selectors.search.terms import terms
-from daypack_selectors.sentences.model import judge
+from daypack_selectors.sentences.model import judge, shipped
 from daypack_selectors.sentences.typed import typed_sentences
 
 _FRAGMENT, _LONGEST_JOINED = 25, 160
@@ -134,7 +133,7 @@ def passage_spans(message: str) -> list[tuple[int, int]]:
 @cache
 def shipped_rule_weights() -> dict[str, list[float]]:
     """`message` weighs `Traits`, and `project` weighs what other sessions add. Each list ends with its bias."""
-    weights: dict[str, list[float]] = orjson.loads(get_data(__package__, "rule_weights.json") or b"")
+    weights: dict[str, list[float]] = orjson.loads(shipped("rule_weights.json"))
     return weights
 
 

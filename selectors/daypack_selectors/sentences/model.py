@@ -39,11 +39,15 @@ class Weights:
         return Judgement(*[1 / (1 + exp(-value)) for value in odds])
 
 
+def shipped(name: str) -> bytes:
+    """A file of this folder. Importing `pkgutil` or `importlib.resources` would take longer than reading it."""
+    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:  # noqa: PTH118, PTH120, PTH123
+        return file.read()
+
+
 @cache
 def shipped_weights() -> Weights:
-    # Importing `pkgutil` or `importlib.resources` takes longer than reading the file.
-    with open(os.path.join(os.path.dirname(__file__), "weights.bin"), "rb") as file:  # noqa: PTH118, PTH120, PTH123
-        return Weights(file.read())
+    return Weights(shipped("weights.bin"))
 
 
 @lru_cache(maxsize=2**12)

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import orjson
 import zstandard
 
-from daypack.memory.index.database import POSITION_BITS, IndexFile, in_memory
+from daypack.memory.index.database import POSITION_BITS, IndexFile, in_memory, small_cache
 from daypack.memory.index.labels import SessionLabels
 from daypack.memory.index.matching import rank
 from daypack.memory.index.records import Entry, Filters, IndexedSession, Matches, Said
@@ -193,12 +193,13 @@ class Index:
         )
         label, said = cache(self._labels().of), []
         counts: dict[str, int] = {}
-        for text, name, agent, ref, position, time, score, data in rows:
-            counts[text] = counts.get(text, 0) + 1
-            if len(counts) > limit:
-                break
-            if counts[text] <= _MOST_REPEATS:
-                said.append(Said(name, agent, label(name), ref, position, time, text, score, orjson.loads(data)))
+        with small_cache(self._database):
+            for text, name, agent, ref, position, time, score, data in rows:
+                counts[text] = counts.get(text, 0) + 1
+                if len(counts) > limit:
+                    break
+                if counts[text] <= _MOST_REPEATS:
+                    said.append(Said(name, agent, label(name), ref, position, time, text, score, orjson.loads(data)))
         return sorted(said, key=lambda sentence: (-sentence.score, -sentence.time))
 
     def _labels(self) -> SessionLabels:

@@ -57,6 +57,17 @@ def in_memory() -> sqlite3.Connection:
     return _with_tables(sqlite3.connect(":memory:", check_same_thread=False))
 
 
+@contextmanager
+def small_cache(connection: sqlite3.Connection) -> Iterator[None]:
+    """For reading many pages once each, where filling fresh memory takes longer than reading them."""
+    [(usual,)] = connection.execute("PRAGMA cache_size")
+    connection.execute("PRAGMA cache_size = -2000")
+    try:
+        yield
+    finally:
+        connection.execute(f"PRAGMA cache_size = {usual}")
+
+
 class IndexFile:
     """Any number of processes read it, and the one that holds the lock writes."""
 

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 _LENGTH = 8
 _ENDING = 4
+_PUNCTUATION = re.compile(r"[^A-Za-z0-9]")
 
 
 class SessionLabels:
@@ -15,6 +16,8 @@ class SessionLabels:
 
     def of(self, session_id: str) -> str:
         name = _alphanumerics(session_id)
+        if len(self._by_ending.get(name[-_ENDING:], ())) <= 1:  # Nearly always, and a hook labels every session.
+            return name[-_LENGTH:]
         endings = (name[-length:] for length in range(_LENGTH, len(name)))
         return next((ending for ending in endings if len(self.sessions_of(ending)) <= 1), name)
 
@@ -32,4 +35,4 @@ class SessionLabels:
 
 @lru_cache(maxsize=2**14)
 def _alphanumerics(session_id: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "", session_id)
+    return _PUNCTUATION.sub("", session_id)
