@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from unittest.mock import patch
 
 import numpy as np
@@ -24,6 +24,7 @@ from daypack.compare.cases import letters
 from daypack_selectors.arms.auto import Auto, take_state, weights, wording
 from daypack_selectors.arms.auto.analysis import MATCH, Analysis
 from daypack_selectors.arms.auto.chooser import Chooser
+from daypack_selectors.arms.auto.outline import Role
 from daypack_selectors.arms.auto.parameters import SHIPPED, Parameters
 from daypack_selectors.arms.auto.signals import SIGNALS
 from daypack_selectors.packer import DEFAULT_BUDGET
@@ -34,6 +35,8 @@ Floats = NDArray[np.float64]
 
 NAMES = [*SIGNALS, MATCH]
 RIDGE = 4.0
+ROLE_RIDGE = 0.5
+"""A role's weight also offsets the mean of its signals, so it is held less tightly."""
 FACT_WEIGHT = 4.0
 """A path, a command or an error cannot be guessed from the talk around it."""
 STEPS = 10
@@ -76,8 +79,9 @@ def example_of(case: Case, parameters: Parameters = SHIPPED) -> Example:
 def fit(examples: Sequence[Example]) -> dict[str, float]:
     """By Newton's method. One piece is enough for a need, so each step credits it mostly to the likeliest per byte."""
     fitted = np.zeros(len(NAMES))
+    ridge = np.array([ROLE_RIDGE if name in get_args(Role) else RIDGE for name in NAMES])
     for _ in range(STEPS):
-        slope, curvature = -RIDGE * fitted, RIDGE * np.eye(len(NAMES))
+        slope, curvature = -ridge * fitted, np.diag(ridge)
         for signals, meets, counts in (example for example in examples if example.counts.any()):
             share = np.exp(signals @ fitted)
             share /= share.sum()

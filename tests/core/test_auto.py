@@ -63,6 +63,29 @@ def test_a_rule_is_kept_from_anywhere_though_user_text_exceeds_the_budget(rule, 
     assert rule in envelope([*work(before, 1, padding=20), ("user", rule), *work(150, 2, padding=20)], "carry on")
 
 
+@pytest.mark.parametrize("said", ["Our staging database is called tidewater.", "Marta signs off each release."])
+def test_a_statement_unlike_the_users_others_is_kept_though_it_sounds_like_no_rule(said):
+    assert said in envelope([*work(20, 1, padding=20), ("user", said), *work(280, 2, padding=20)])
+
+
+def test_a_thousand_rules_leave_room_for_the_work():
+    rules = [("user", f"Never open box{n} or crate{n}.") for n in range(1000)]
+    turns = [*rules, ("user", "Why is it slow?"), ("assistant", "The index on berths.vessel_id is missing."), *work(2)]
+    assert "berths.vessel_id" in envelope(turns)
+
+
+def test_a_long_request_and_proposal_leave_room_for_many_rules():
+    rules = [f"Never rename the {subject} tables." for subject in SUBJECTS]
+    turns = [turn for seed, rule in enumerate(rules) for turn in [("user", rule), *work(5, seed)]]
+    packed = envelope([*turns, ("user", "How could we speed it up? " * 30), ("assistant", PROPOSAL)], "yes")
+    assert [rule for rule in rules if rule not in packed] == []
+
+
+def test_a_rule_is_kept_in_a_chat_where_much_matches_the_task():
+    chat = [turn for turn in work(300, padding=20) if turn[0] in ("user", "assistant")]
+    assert "Never push to main." in envelope([("user", "Never push to main."), *chat], "tidy the parser code")
+
+
 def test_many_rules_are_all_kept():
     rules = [f"Never rename the {subject} tables." for subject in SUBJECTS]
     turns = [turn for seed, rule in enumerate(rules) for turn in [("user", rule), *work(15, seed, padding=20)]]
@@ -204,6 +227,11 @@ def test_the_latest_summary_is_named_when_it_is_too_large():
 def test_the_latest_note_is_kept():
     note = "Half done: the CSV export works, the XLSX one needs its header row."
     assert note in envelope([*work(20), ("note", note), *work(100, 1)], budget=1500)
+
+
+def test_an_earlier_note_is_kept_too():
+    note = "The XLSX export needs its header row."
+    assert note in envelope([("note", note), *work(100, 1), ("note", "CSV is done."), *work(100, 2)], budget=2048)
 
 
 def test_what_the_agent_still_holds_is_not_sent():

@@ -45,6 +45,27 @@ def test_the_last_edit_is_shown_with_its_target_and_outcome(arguments, budget):
     assert not any(pointer.excerpts for pointer in parse(whole.envelope).pointers)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"file_path": "src/npm.go", "old_string": CODE[:900], "new_string": f"{CODE[:900]}\nurl.PathEscape(pkg)"},
+        {"path": "src/npm.go", "edits": [{"oldText": CODE[:900], "newText": f"{CODE[:900]}\nurl.PathEscape(pkg)"}]},
+        f"*** Begin Patch\n*** Update File: src/npm.go\n{CODE[:900]}\n+url.PathEscape(pkg)\n*** End Patch",
+    ],
+    ids=range(3),
+)
+def test_an_edit_that_no_message_has_told_of_is_shown_with_what_it_changed(arguments):
+    packed = envelope([*work(60), ("user", "Escape the name."), *called("tool", arguments, "Saved.", "e")])
+    assert "url.PathEscape(pkg)" in packed and "def step1" not in packed
+
+
+def test_an_excerpt_does_not_end_on_the_heading_of_what_it_leaves_out():
+    sections = (f"## Part {n}\n\n" + "".join(f"Berth{n}x{m} is free. " for m in range(17)) for n in range(20))
+    packed = envelope([*work(60), ("assistant", "\n\n".join(sections)), *work(3, 1)])
+    excerpts = [text for pointer in parse(packed).pointers for text in pointer.excerpts if "Berth" in text]
+    assert excerpts and all(text.endswith("is free.") for text in excerpts)
+
+
 def test_each_of_the_last_calls_has_its_outcome_however_large():
     runs = [turn for n in range(3) for turn in shell(f"./job{n}", f"{LOG}job{n} finished", f"j{n}")]
     packed = envelope([*work(60), ("user", "Run the jobs."), *runs], budget=8192)
@@ -144,12 +165,15 @@ def test_a_finding_comes_without_the_step_that_it_announces():
     finding = "The importer drops rows because `vessel_id` is null in 14 of them."
     turns = [
         ("assistant", f"{finding} Let me open the importer and see where the rows are filtered out."),
+        *shell("wc -l rows.csv", "14", "w"),
+        ("assistant", "The `berths` table has no index on `vessel_id` or `tide`. Next, let me look:"),
         *shell("cat importer.py", "rows = []", "a"),
         ("assistant", "Great! Now let me test it:"),
         *shell("ls tests", "test_importer.py", "b"),
     ]
     packed = envelope([*work(60), ("user", "Mend the importer."), *turns, ("assistant", "It is mended.")])
     assert finding in packed and "Let me open" not in packed and "Great!" not in packed
+    assert "no index on" in packed and "let me look" not in packed
 
 
 def test_a_short_answer_of_one_of_the_last_looks_is_whole():

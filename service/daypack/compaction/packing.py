@@ -50,7 +50,7 @@ def _auto_for(room: int) -> Auto:
     """A loop waits for this, so a small envelope is chosen from less of the older work. The user's words all count."""
     part = min(max(room / _FULLY_WEIGHED, 0.25), 1)
     window, talk, tool = (int(limit * part) for limit in (SHIPPED.window, SHIPPED.talk_text, SHIPPED.tool_text))
-    return Auto(Parameters(window=window, talk_text=talk, tool_text=tool, runners_up=0))
+    return Auto(Parameters(window=window, talk_text=talk, tool_text=tool), runners_up=0)
 
 
 def _last_request(history: History) -> int | None:

@@ -29,8 +29,9 @@ _IN_HAND: dict[Role, str] = {
 
 
 class Auto:
-    def __init__(self, parameters: Parameters = SHIPPED) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: Parameters = SHIPPED, runners_up: int = 10) -> None:
+        """`runners_up`: how many candidates to rank beyond those that fit, for `--explain` or an outside selector."""
+        self.parameters, self.runners_up = parameters, runners_up
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         parameters, analysis = self.parameters, history.derived(Analysis, self.parameters)
@@ -41,7 +42,7 @@ class Auto:
         choice, state = _after_state(analysis, task, room, room.bytes - setting - gaps * GAP_BYTES)
         worth = analysis.worth(task)
         total = worth.total()
-        passed_over = choice.fill(total)
+        passed_over = choice.fill(total, self.runners_up)
 
         def candidate(position: int, pieces: Sequence[Piece], citation: Citation | None) -> Candidate:
             best = max(pieces, key=lambda piece: total.get(piece, 0), default=None)
@@ -65,8 +66,8 @@ class Auto:
         unlisted = _unlisted(
             analysis, {*choice.forms, *runners_up, *(analysis.context.pieces.filler if is_long else ())}
         )
-        if choice.is_full():
-            candidates += islice(unlisted, parameters.runners_up - len(runners_up))
+        if is_long and choice.left < parameters.tool_passage:
+            candidates += islice(unlisted, self.runners_up - len(runners_up))
         else:
             # Room that is left goes first to the whole of what was quoted.
             candidates += [*(quoted._replace(citation=None) for quoted in candidates if quoted.citation), *unlisted]
@@ -75,13 +76,14 @@ class Auto:
 
 def take_state(analysis: Analysis, task: str, choice: Chooser, room: Room) -> dict[int, Want]:
     """Returns, for each position that was taken, what it was first wanted as."""
-    rule_bytes = sum(map(choice.likely_cost, analysis.standing.rules))
-    for_rules = min(rule_bytes, int(room.bytes * analysis.context.parameters.rules_room))
+    rules = Want("", analysis.standing.short_rules, analysis.context.parameters.rules_room)
+    for_rules = min(sum(map(choice.likely_cost, rules.pieces)), int(room.bytes * rules.share))
     state: dict[int, Want] = {}
     for want in wants(analysis, task):
         for position in choice.grant(want, choice.left - for_rules):
             if position not in state or want.essential > state[position].essential:
                 state[position] = want
+    choice.grant(rules, choice.left)
     return state
 
 

@@ -1,6 +1,5 @@
 """Everything that `auto` can know of a history before it sees the task. It is computed once."""
 
-from collections import defaultdict
 from functools import cached_property
 from itertools import repeat
 from math import exp, log1p
@@ -30,7 +29,7 @@ class Worth(NamedTuple):
     in_hand: dict[Piece, float]
     """It is part of the work in hand. Sums to 1."""
     standing: dict[Piece, float]
-    """It holds a rule, a correction or a note."""
+    """It holds a rule or a correction."""
     lookup: dict[Piece, float]
     """The task asks about it."""
     match: dict[Piece, float]
@@ -72,9 +71,7 @@ class Analysis:
 
 
 def _weighed(context: Context) -> dict[Piece, float]:
-    by_role = defaultdict(list)
-    for piece in context.pieces.all:
-        by_role[piece.role].append(piece)
+    by_role = context.by_role
     sums = {role: [0.0] * len(pieces) for role, pieces in by_role.items()}
     for name, (build, roles) in SIGNALS.items():
         if (weight := context.parameters.weights.get(name)) and not sums.keys().isdisjoint(roles):

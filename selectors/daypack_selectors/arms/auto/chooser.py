@@ -7,6 +7,7 @@ from copy import copy
 from itertools import chain
 
 from daypack_selectors.arms.auto.analysis import Analysis
+from daypack_selectors.arms.auto.passages import without_heading
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.state import Want, about
 from daypack_selectors.envelope import ELISION
@@ -28,7 +29,6 @@ class Chooser:
         self._holders: dict[str, list[Piece]] = {}
         """For each term, the chosen pieces that hold it."""
         self._wordings: Counter[frozenset[str]] = Counter()
-        self._rules: set[frozenset[str]] = set()
         # Excerpts would get round a limit on items, and under one a small occurrence uses up a whole place.
         self._only_whole = room.whole or room.max_items is not None
         self._least_cost = room.bytes // room.max_items if room.max_items else 0
@@ -36,7 +36,7 @@ class Chooser:
     def fork(self) -> "Chooser":
         """A chooser that goes on from here, and leaves this one as it is."""
         other = copy(self)
-        vars(other).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, dict | set)})
+        vars(other).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)})
         other._holders = {term: pieces.copy() for term, pieces in self._holders.items()}
         return other
 
@@ -57,19 +57,16 @@ class Chooser:
                 )
         return [piece.position for piece in pieces if piece.position in self.forms]
 
-    def fill(self, worth: Mapping[Piece, float]) -> list[Piece]:
-        """Choose until the room is full. Returns the runners-up, best first."""
-        fragment, most = self._parameters.fragment, self._parameters.runners_up
-        queue = [
-            (-value / (piece.size + fragment + _ELISION), n, piece) for n, (piece, value) in enumerate(worth.items())
-        ]
+    def fill(self, worth: Mapping[Piece, float], most: int) -> list[Piece]:
+        """Choose until the room is full. Returns up to `most` runners-up, best first."""
+        queue = [(-value / (piece.size + _ELISION), n, piece) for n, (piece, value) in enumerate(worth.items())]
         heapq.heapify(queue)
         passed_over: list[Piece] = []
-        while queue and not (self.is_full() and len(passed_over) >= most):
+        while queue and not (self._is_full() and len(passed_over) >= most):
             _, number, piece = heapq.heappop(queue)
             if self.has(piece):
                 continue
-            if piece.size + _ELISION > self.left or self.is_full():
+            if piece.size + _ELISION > self.left or self._is_full():
                 passed_over.append(piece)
                 continue
             # Choosing makes the others worth less, so only the best needs its figure brought up to date,
@@ -84,14 +81,14 @@ class Chooser:
                 passed_over.append(piece)
         return passed_over[:most]
 
-    def is_full(self) -> bool:
-        return self.left < _POINTER + self._parameters.fragment
+    def _is_full(self) -> bool:
+        return self.left < _POINTER + _HEADER
 
     def likely_cost(self, piece: Piece) -> int:
         whole = len(self._context.history.occurrences[piece.position].text) + _HEADER
         if not self._only_whole:
             whole = min(whole, piece.size + (_ELISION if piece.position in self.chosen else _POINTER))
-        return max(whole, piece.size, self._least_cost) + self._parameters.fragment
+        return max(whole, piece.size, self._least_cost)
 
     def citation(self, position: int, pieces: Sequence[Piece]) -> Citation | None:
         """How to give these pieces of an occurrence. None: whole."""
@@ -102,8 +99,12 @@ class Chooser:
                 spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
             else:
                 spans.append((start, end))
+        if pieces and pieces[0].role not in ("call", "result"):
+            spans = [without_heading(text, span) for span in spans]
         quoted = sum([end - start + _ELISION for start, end in spans]) - _ELISION
-        if self._only_whole or len(text) + _HEADER <= quoted + _POINTER + self._parameters.whole_slack:
+        # What is cut off narration is an announcement, and would mislead however little it cost.
+        slack = 0 if pieces and pieces[0].role == "narration" else self._parameters.whole_slack
+        if self._only_whole or len(text) + _HEADER <= quoted + _POINTER + slack:
             return None
         excerpts, what = (
             tuple(text[start:end].strip("\n").rstrip() for start, end in spans),
@@ -140,9 +141,8 @@ class Chooser:
         for piece in group:
             for term in piece.terms:
                 self._holders.setdefault(term, []).append(piece)
-            self._wordings[_wording(piece)] += 1
-            if piece in self._analysis.standing.rules:
-                self._rules.add(piece.terms)
+            if piece.role == "result":
+                self._wordings[_wording(piece)] += 1
         return True
 
     def _point_to(self, position: int, within: int, is_needed: bool) -> None:
@@ -165,11 +165,10 @@ class Chooser:
     def _novelty(self, piece: Piece) -> float:
         """The part of its terms that the most similar chosen piece lacks. Sharing a topic with many is no repeat."""
         shared = Counter(chain.from_iterable(filter(None, map(self._holders.get, piece.terms))))
-        new: float = 1 - max(shared.values(), default=0) / (len(piece.terms) + 0.3)
+        new: float = 1 - max(shared.values(), default=0) / (len(piece.terms) + self._parameters.repeat_slack)
         # Two results that differ only in a number both count. Thirty do not.
-        new /= max(self._wordings[_wording(piece)], 1) ** self._parameters.same_wording if piece.role == "result" else 1
-        is_echoed = piece in self._analysis.standing.rules and piece.terms not in self._rules
-        return max(new, self._parameters.echoed_rule) if is_echoed else new
+        alike = self._wordings.get(_wording(piece), 1) if piece.role == "result" else 1
+        return new / float(alike**self._parameters.same_wording)
 
 
 def _wording(piece: Piece) -> frozenset[str]:

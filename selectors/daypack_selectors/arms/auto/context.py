@@ -1,14 +1,15 @@
 """A history as the signals, the lookup and the dependencies see it."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from math import log
+from itertools import chain
 
-from daypack_selectors.arms.auto.calls import Action
-from daypack_selectors.arms.auto.outline import Outline
+from daypack_selectors.arms.auto.calls import COMMANDS, Action
+from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.arms.auto.pieces import Piece, Pieces
+from daypack_selectors.arms.auto.pieces import Piece, Pieces, term_set
 from daypack_selectors.history import History
 
 
@@ -17,7 +18,10 @@ class Context:
         self.history, self.parameters = history, parameters
         self.outline = Outline(history, parameters)
         self.pieces = Pieces(history, self.outline, parameters)
-        self.said = [piece for piece in self.pieces.all if piece.role == "user"]
+        self.by_role: dict[Role, list[Piece]] = {}
+        for piece in self.pieces.all:
+            self.by_role.setdefault(piece.role, []).append(piece)
+        self.said = self.by_role.get("user", [])
         earlier = history.memo(_last_user_words)
         self.user_words = earlier[parameters]
         if self.user_words.pieces != self.said:
@@ -32,9 +36,40 @@ class Context:
         """The call that it is part of, or that it is the result of."""
         return self.outline.calls.get(self.outline.call_of.get(piece.position, piece.position))
 
-    def rarity(self, holders: int) -> float:
-        """Of a term that so many pieces hold."""
-        return log(1 + (max(len(self.pieces.all) - holders, 0) + 0.5) / (holders + 0.5))
+    @cached_property
+    def term_counts(self) -> dict[Role, Counter[str]]:
+        """For each role, how many of its pieces hold each term."""
+        return {
+            role: self.user_words.counts if role == "user" else Counter(chain.from_iterable([p.terms for p in pieces]))
+            for role, pieces in self.by_role.items()
+        }
+
+    @cached_property
+    def recurring(self) -> list[str]:
+        """The terms that several pieces hold."""
+        counts = self.user_words.counts.copy()
+        counts.update(chain.from_iterable([piece.terms for piece in self.pieces.all if piece.role != "user"]))
+        return [term for term, count in counts.items() if count >= self.parameters.recurring]
+
+    def fix_of(self, failed: int) -> int | None:
+        """The next try at a failed call that worked."""
+        outline = self.outline
+        if failed not in outline.calls:
+            return None
+        later = (p for p in self._worked[bisect(self._worked, failed) :][: self.parameters.tries])
+        return next((p for p in later if self._tries_again(outline.calls[p], outline.calls[failed])), None)
+
+    @cached_property
+    def _worked(self) -> list[int]:
+        outline = self.outline
+        return sorted(p for p in outline.calls if p not in outline.failures and p in outline.result_of)
+
+    def _tries_again(self, later: Action, failed: Action) -> bool:
+        if failed.purpose not in COMMANDS or later.purpose not in COMMANDS:
+            return failed == later and bool(failed.target)
+        size, found = self.parameters.tool_passage, self.history.memo(term_set)
+        mine, theirs = found[failed.target[:size]], found[later.target[:size]]
+        return len(mine & theirs) >= self.parameters.retried * len(mine | theirs)
 
 
 class UserWords:
@@ -50,11 +85,6 @@ class UserWords:
     @cached_property
     def counts(self) -> Counter[str]:
         return Counter({term: len(holders) for term, holders in self.holders.items()})
-
-    @cached_property
-    def typed(self) -> frozenset[str]:
-        """The terms that were typed and not pasted."""
-        return frozenset[str]().union(*[piece.terms for piece in self.pieces if piece.is_main])
 
     @cached_property
     def word_counts(self) -> dict[Piece, list[int]]:

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Sequence
 from itertools import islice
 
-from daypack_selectors.arms.auto.calls import COMMANDS
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.corrections import Corrections
 from daypack_selectors.arms.auto.outline import TROUBLE
-from daypack_selectors.arms.auto.pieces import Piece, term_set
+from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.tasks import TodoItem
 from daypack_selectors.arms.auto.wording import asks, subject_of
 
@@ -42,8 +41,7 @@ class Dependencies:
             return []
         ending = self._pieces.of(before)[-2:]
         asking = [piece for piece in ending if asks(piece.text)][-1:]
-        found = asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
-        return [self._pieces.ending(piece) for piece in found]
+        return asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
 
     def _required(self, piece: Piece) -> list[Piece]:
         position, outline, main = piece.position, self._outline, self._pieces.main
@@ -76,23 +74,12 @@ class Dependencies:
         if request.position not in said[1:] or request in self._rules:
             return []
         reply = outline.latest("reply", within=range(request.position, said[said.index(request.position) - 1]))
-        return self._pieces.main(reply)
+        return [] if reply is None else [self._pieces.opening(reply)]
 
     def _after_failure(self, call: int) -> list[Piece]:
         """Its error, and the next try that worked with its outcome."""
         outline, main = self._outline, self._pieces.main
         required = main(outline.result_of.get(call))
-        later = (
-            p for p in reversed(outline.calls) if p > call and p not in outline.failures and p in outline.result_of
-        )
-        if call in outline.calls and (fix := next((p for p in later if self._tries_again(p, call)), None)) is not None:
+        if (fix := self._context.fix_of(call)) is not None:
             required += main(fix) + (main(outline.result_of[fix])[-1:] if outline.calls[fix].purpose == "check" else [])
         return required
-
-    def _tries_again(self, later: int, failed: int) -> bool:
-        first, second = self._outline.calls[failed], self._outline.calls[later]
-        if first.purpose not in COMMANDS or second.purpose not in COMMANDS:
-            return first == second and bool(first.target)
-        size, found = self._context.parameters.tool_passage, self._context.history.memo(term_set)
-        mine, theirs = found[first.target[:size]], found[second.target[:size]]
-        return len(mine & theirs) >= self._context.parameters.retried * len(mine | theirs)

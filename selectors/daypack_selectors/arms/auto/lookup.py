@@ -9,8 +9,7 @@ from daypack_selectors.arms.auto.outline import ROLES, TALK
 from daypack_selectors.arms.auto.passages import Span, passage_at
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.envelope_parser import holds_envelope
-
-_SATURATION, _LENGTH_BIAS = 1.2, 0.75
+from daypack_selectors.search.scoring import brevity, rarity
 
 
 class TaskMatches(NamedTuple):
@@ -30,12 +29,12 @@ class Lookup:
         self._bytes = ByteSearch(context.history, self._parameters.searched_bytes)
 
     def matches(self, subject: frozenset[str]) -> TaskMatches:
-        parameters, distance = self._parameters, self._context.outline.distance
+        parameters = self._parameters
         holders: dict[str, list[Piece]] = {term: [] for term in sorted(subject)}
         for piece in self._context.pieces.all:
             for term in subject & piece.terms:
                 holders[term].append(piece)
-        rarities = {term: self._context.rarity(len(found)) for term, found in holders.items()}
+        rarities = {term: self._rarity(len(found)) for term, found in holders.items()}
         for piece in self._unweighed(holders, rarities):
             for term in subject & piece.terms:
                 holders[term].append(piece)
@@ -45,23 +44,18 @@ class Lookup:
                 held[piece] += rarities[term]
         if not held:
             return TaskMatches({}, {})
-        scores = {piece: value * self._boost(piece) for piece, value in held.items()}
+        scores = {piece: value * brevity(len(piece.terms) / self._mean_length) for piece, value in held.items()}
         best = sorted(scores, key=lambda piece: (-scores[piece], -piece.position))[: parameters.matches]
         top = scores[best[0]]
-        # A task that the distant past matches better than the present does is reaching back for something.
-        near = [
-            score for p, score in scores.items() if distance.get(p.position, parameters.present) < parameters.present
-        ]
-        reach = 1 - max(near, default=0) / top
         # A question's words are found together. Those of a new request are not.
         focus = max(held.values()) / sum(rarities.values())
         shares = self._shares({piece: scores[piece] for piece in best})
-        whole = parameters.lookup * reach**parameters.lookup_reach * focus
+        whole = parameters.lookup * focus
         # The more of a session is tool work, the more its present is needed whatever is asked.
         work = len(self._context.outline.calls) / min(len(self._context.outline.roles) or 1, parameters.window)
         scale = whole / (1 + (work / parameters.lookup_at_work) ** parameters.lookup_decline) / sum(shares.values())
         worth = {piece: share * scale for piece, share in shares.items()}
-        best_possible = top + self._context.rarity(1)
+        best_possible = top + self._rarity(1)
         return TaskMatches({piece: score / best_possible for piece, score in scores.items()}, worth)
 
     def _shares(self, scores: dict[Piece, float]) -> dict[Piece, float]:
@@ -74,9 +68,8 @@ class Lookup:
                         spread[self._talk[number + step]] += share * score
         return {piece: score**self._parameters.lookup_sharpness for piece, score in spread.items()}
 
-    def _boost(self, piece: Piece) -> float:
-        relative = len(piece.terms) / self._mean_length
-        return (1 + _SATURATION) / (1 + _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * relative))
+    def _rarity(self, holders: int) -> float:
+        return rarity(holders, len(self._context.pieces.all))
 
     def _unweighed(self, holders: dict[str, list[Piece]], rarities: dict[str, float]) -> list[Piece]:
         """The best passages that are not among the pieces. Corrects the rarities by what it finds."""
@@ -87,7 +80,7 @@ class Lookup:
         rarest: dict[int, tuple[float, int]] = {}
         for term in telling[: parameters.searched_terms]:
             hits = self._bytes.holding(term, parameters.common)
-            rarities[term] = self._context.rarity(max(len(hits), len(holders[term])))
+            rarities[term] = self._rarity(max(len(hits), len(holders[term])))
             for position, at in hits:
                 scores[position] += rarities[term]
                 rarest[position] = max(rarest.get(position, (0, 0)), (rarities[term], at))

@@ -32,8 +32,6 @@ TROUBLE = re.compile(
     r"Error\b(?!:? 0)|error\b(?!:? 0)|ERROR|FAIL|Failed(?<!0 Failed)|failed(?<!0 failed)"
     r"|fatal|Traceback|panic|denied|not found|No such"
 )
-# A pasted log does not push what came before it far away, and a tool call hardly does.
-_MOST_DISTANCE, _TOOL_DISTANCE = 2000, 40
 _EDGE = 100
 """How much of either end of a result says that it is an error, or which command is still running."""
 
@@ -42,7 +40,7 @@ class Outline:
     """Everything is by position, newest first. Reasoning and pins are left out."""
 
     def __init__(self, history: History, parameters: Parameters) -> None:
-        self._history, self._occurrences = history, history.occurrences
+        self._history, self._occurrences, self._parameters = history, history.occurrences, parameters
         self.roles: dict[int, Role] = {}
         self.steps: dict[int, int] = {}
         """How many occurrences came after it."""
@@ -108,7 +106,7 @@ class Outline:
                 self.calls[position] = self._call(position)
             self.roles[position], self.steps[position], self.distance[position] = role, steps, distance
             steps += 1
-            distance += min(len(occurrence.text), _MOST_DISTANCE) if role in TALK else _TOOL_DISTANCE
+            distance += len(occurrence.text) if role in TALK else self._parameters.tool_distance
             turn_over = role == "user" or (turn_over and role in ("summary", "note"))
 
     def _call(self, position: int) -> Action:

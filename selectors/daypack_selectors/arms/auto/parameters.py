@@ -9,7 +9,7 @@ from daypack_selectors.arms.auto.weights import WEIGHTS
 class Parameters:
     """Worth is on the scale where the work in hand is worth 1 in all.
 
-    `Parameters(fragment=10)` changes one. This is no dataclass, since making one so large would slow every start.
+    `Parameters(passage=300)` changes one. This is no dataclass, since making one so large would slow every start.
     """
 
     def __init__(self, **changes: object) -> None:
@@ -38,7 +38,7 @@ class Parameters:
     # How texts are cut.
     whole_text: int = 500
     """A message up to this size is never cut."""
-    passage: int = 320
+    passage: int = 400
     tool_passage: int = 200
     passages: int = 24
     """The most that are weighed of one message or document: mostly its first, and a quarter its last."""
@@ -46,22 +46,19 @@ class Parameters:
     """The same for a call or result near the end."""
     command_passages: int = 2
     """The same for an older command, task or question, beyond its opening."""
-    title: int = 80
-    """So much of a document's opening says what it is."""
+    opening: int = 100
+    """So much of a document or a reply says what it is."""
     short_answer: int = 200
     """A message up to this size comes with the question before it."""
-    question: int = 140
-    """So much of that question comes with it, unless it is the last request."""
     terse: int = 2
     """A message of no more terms leans on the one before it."""
 
     # What comes first.
     last_actions: int = 3
-    request_share: float = 0.7
+    request_share: float = 0.75
+    """For the last request, and for the proposal that a "yes" answers."""
     message_share: float = 0.5
     """For the assistant's last message, the latest note, and the typed parts of a request that is too large."""
-    proposal_share: float = 0.75
-    """For what a "yes" answers."""
     progress_share: float = 0.12
     """For each of: one of the last actions, the to-do list, the last test or build, the last commit."""
     outcome: int = 70
@@ -69,24 +66,24 @@ class Parameters:
     files_share: float = 0.03
     pointers_share: float = 0.09
     rules_room: float = 0.2
-    """What all of these leave free for rules, if there are that many."""
+    """For short rules. All of the above leave it free, if there are that many."""
     bytes_per_gap: int = 3500
     """One gap is marked for so much room."""
     gaps: int = 8
 
+    # The work in hand.
+    tool_distance: int = 40
+    """A message pushes what came before it back by its size, and a call or a result by this."""
+    recurring: int = 3
+    """A term in so many pieces is a subject of the session."""
+
     # What keeps its worth.
-    rule: float = 0.04
-    """A sentence that surely states a rule or takes one back."""
-    all_rules: float = 1.0
-    """The most that rules are worth together, so that a thousand of them leave room for the work."""
+    rule: float = 0.02
+    """A message that surely states a rule or takes one back."""
     sure: float = 0.5
     """From this probability on, a sentence counts as a rule or a retraction."""
     habit: int = 10
     """Wording that the user repeats in more messages than this is a habit of speech."""
-    statement: float = 0.015
-    """A message of the user's that is unlike their others."""
-    all_statements: float = 0.04
-    note: float = 0.05
 
     # What corrects what.
     rare: int = 4
@@ -98,6 +95,8 @@ class Parameters:
     """The part of a rule's terms that a short later message must share, to be delivered with it."""
     corrections: int = 3
     """The most that one piece brings, and that one retraction takes back."""
+    tries: int = 40
+    """So many calls after a failed one are searched for its fix."""
     retried: float = 0.35
     """The overlap in terms from which a later command is another try at a failed one."""
 
@@ -106,16 +105,12 @@ class Parameters:
 
     # Lookup.
     lookup: float = 30
-    """What the task's matches are worth together, when they lie far back and hold all of its terms."""
+    """What the task's matches are worth together, when one of them holds all of its terms."""
     lookup_sharpness: float = 2
     """A match's part of that grows with this power of its score."""
-    lookup_reach: float = 0.6
-    """It grows with this power of the margin by which the best match beats any in the present."""
     lookup_at_work: float = 0.1
     """It is halved when this part of the session is tool calls, and falls with the power below."""
     lookup_decline: float = 5
-    present: int = 3000
-    """So much talk counts as the present, against which a match far back must stand out."""
     matches: int = 40
     neighbours: Mapping[int, float] = MappingProxyType({1: 0.5, 2: 0.35, -1: 0.35, -2: 0.25})
     """The part of a message's match that passes to the messages after and before it."""
@@ -128,17 +123,14 @@ class Parameters:
     """Narration up to this size that only says what comes next, or that the agent still waits, is worth nothing."""
     polls: int = 3
     """A call that is made so often is a way of waiting."""
-    fragment: int = 15
-    """Bytes added to each piece's cost, for being one more scrap to read."""
+    repeat_slack: float = 0.3
+    """So many terms of a piece count as new, even if it has none or a chosen piece holds them all."""
     whole_slack: int = 20
     """An occurrence is delivered whole if that costs at most so many bytes more than its excerpts."""
     sized: int = 4000
     """An excerpt's marker gives the size of an occurrence that is larger."""
-    same_wording: float = 4
+    same_wording: int = 4
     """A result is divided by this power of how many chosen ones differ from it only in numbers."""
-    echoed_rule: float = 0.3
-    """The least that the user's own statement of a rule counts for, where the assistant has said it back."""
-    runners_up: int = 80
     core_words: float = 0.25
     """The share in which the user's words, rules or not, are safe from an external selector."""
 

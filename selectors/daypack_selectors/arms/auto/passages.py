@@ -11,8 +11,9 @@ Span = tuple[int, int]
 _BREAKS = ("\n\n", "\n", ". ", "。", ", ", " ")
 _COMMIT = re.compile(r"^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] .*", re.MULTILINE)
 _EXCEPTION = re.compile(r"(?<=\n)[\w.]+: ")
+_NEW_TEXT = r"(?:\A\S+ |\n)(?:new\w*|content|file_text): |\n\+"
 _SEARCHED = 20_000
-"""How much of a result is searched for its first error or its commit."""
+"""How much of a call or result is searched for its change, its first error or its commit."""
 
 
 def passage_at(text: str, start: int, end: int, size: int) -> Span:
@@ -31,7 +32,8 @@ def last_passage(text: str, start: int, end: int, size: int) -> Span:
     for mark in _BREAKS:
         if (found := text.find(mark, end - size, end - size // 3)) >= 0:
             return found + len(mark), end
-    return end - size, end
+    # A path that is cut at its start reads as another path.
+    return max(text.rfind(" ", max(end - 2 * size, start), end - size) + 1 or end - size, start), end
 
 
 def passages(text: str, size: int, most: int, start: int = 0, end: int | None = None) -> list[Span]:
@@ -69,6 +71,26 @@ def target_spans(occurrence: Occurrence, call: Action, size: int, directory: str
         here = f"cd {directory} && "
         return [passage_at(text, at + len(here) * text.startswith(here, at), end, size)]
     return [passage_at(text, line if at - line < size // 3 else at, end, size)]
+
+
+def change_spans(edit: str, size: int) -> list[Span]:
+    """What an edit writes, from its first line that is not in the old text too."""
+    searched = edit[:_SEARCHED]
+    if (new := re.search(_NEW_TEXT, searched)) is None:
+        return []
+    start, old = new.end(), searched[: new.start()]
+    for line in searched[start:].splitlines(keepends=True):
+        if line.strip() not in old:
+            return [passage_at(edit, start, len(edit), size)]
+        start += len(line)
+    return []
+
+
+def without_heading(text: str, span: Span) -> Span:
+    """The span, less a heading at its end, which belongs to what follows."""
+    start, end = span
+    before, _, last = text[start:end].rstrip().rpartition("\n")
+    return (start, start + len(before)) if last.startswith("#") and before.strip() and end < len(text) else span
 
 
 def outcome_spans(text: str, call: Action | None, failed: bool, size: int) -> list[Span]:

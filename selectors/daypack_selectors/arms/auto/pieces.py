@@ -6,8 +6,15 @@ from collections.abc import Iterator, Sequence
 from daypack_selectors.arms.auto.calls import Action
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.arms.auto.passages import Span, last_passage, outcome_spans, passage_at, passages, target_spans
-from daypack_selectors.arms.auto.wording import NAME, Judged, announcement_at, judged_sentences, question_end
+from daypack_selectors.arms.auto.passages import (
+    Span,
+    change_spans,
+    outcome_spans,
+    passage_at,
+    passages,
+    target_spans,
+)
+from daypack_selectors.arms.auto.wording import NAME, Judged, announcement_at, judged_sentences
 from daypack_selectors.history import History
 from daypack_selectors.search.terms import terms
 
@@ -50,7 +57,7 @@ class Pieces:
         ]
         """Newest occurrence first."""
         self._unweighed: dict[int, list[Piece]] = {}
-        self._endings: dict[Piece, Piece] = {}
+        self._openings: dict[int, Piece] = {}
 
     def of(self, position: int) -> list[Piece]:
         """Of any occurrence in the outline, weighed or not."""
@@ -61,14 +68,15 @@ class Pieces:
     def main(self, position: int | None) -> list[Piece]:
         return [] if position is None else [piece for piece in self.of(position) if piece.is_main]
 
-    def ending(self, piece: Piece) -> Piece:
-        """The words that lead up to its last question, or else its last words."""
-        if piece not in self._endings:
-            text, (start, end) = self._history.occurrences[piece.position].text, piece.spans[-1]
-            span = last_passage(text, start, question_end(text, start, end), self._parameters.question)
-            is_all = span[1] - span[0] > len(piece.text) - self._parameters.fragment
-            self._endings[piece] = piece if is_all else Piece(self._history, piece.position, piece.role, [span], False)
-        return self._endings[piece]
+    def opening(self, position: int) -> Piece:
+        """Enough of its start to say what it is: from its heading, if one comes early."""
+        if position not in self._openings:
+            text, start = self._history.occurrences[position].text, self.main(position)[0].spans[0][0]
+            heading = text.find("#", start, start + self._parameters.passage)
+            start = heading if heading > 0 and text[heading - 1].isspace() else start
+            span = passage_at(text, start, len(text), self._parameters.opening)
+            self._openings[position] = Piece(self._history, position, self._outline.roles[position], [span])
+        return self._openings[position]
 
     def _worth_weighing(self) -> Iterator[tuple[str, int]]:
         """Each with the limit that it counts against, those that matter most first."""
@@ -146,32 +154,39 @@ class Pieces:
             end = (announcement_at(text) if role == "narration" else None) or len(text)
             cuts = [(0, end)] if is_short else passages(text, parameters.passage, parameters.passages, 0, end)
             return [Piece(history, position, role, [span], not number) for number, span in enumerate(cuts)]
-        size = parameters.tool_passage
         call = outline.calls.get(outline.call_of.get(position, position))
-        if role == "call" and call:
-            main = target_spans(occurrence, call, size, outline.stopped.directory)
-            cut = [
-                Piece(history, position, role, main if call.purpose == "to-do list" else main[: parameters.passages])
-            ]
-        else:
-            main = outcome_spans(text, call, position in outline.failures, size)
-            cut = [Piece(history, position, role, [span]) for span in main]
-        purpose = call.purpose if call else "other"
-        if purpose == "plan" and role == "call":
-            size, most = parameters.passage, parameters.passages
-        elif outline.steps[position] < parameters.fresh_steps and purpose not in ("to-do list", "edit"):
-            most = parameters.fresh_passages
-        else:
-            most = (
-                parameters.command_passages
-                if role == "call" and purpose in ("task", "command", "commit", "question")
-                else 0
-            )
-        start, end = main[0][1], main[-1][0] if len(main) == 2 and role == "result" else len(text)
-        if role == "result" and len(main) == 1 and main[0][0]:
-            start, end = 0, main[0][0]
-        cut += [Piece(history, position, role, [span], False) for span in passages(text, size, most, start, end)]
-        return sorted([piece for piece in cut if piece.is_main or piece.terms], key=lambda piece: piece.spans[0])
+        return self._cut_call(position, call) if role == "call" and call else self._cut_result(position, call)
+
+    def _cut_call(self, position: int, call: Action) -> list[Piece]:
+        """Its target, and passages of what follows that."""
+        history, parameters, occurrence = self._history, self._parameters, self._history.occurrences[position]
+        size, is_fresh = parameters.tool_passage, self._outline.steps[position] < parameters.fresh_steps
+        target = target_spans(occurrence, call, size, self._outline.stopped.directory)
+        rest: list[Span] = []
+        if call.purpose == "edit":
+            target, rest = target[: parameters.passages], change_spans(occurrence.text, size) if is_fresh else []
+        elif call.purpose == "plan":
+            rest = passages(occurrence.text, parameters.passage, parameters.passages, target[0][1])
+        elif is_fresh and call.purpose != "to-do list":
+            rest = passages(occurrence.text, size, parameters.fresh_passages, target[0][1])
+        elif call.purpose in ("task", "command", "commit", "question"):
+            rest = passages(occurrence.text, size, parameters.command_passages, target[0][1])
+        return self._with_rest([Piece(history, position, "call", target)], rest)
+
+    def _cut_result(self, position: int, call: Action | None) -> list[Piece]:
+        """Its outcome and, near the end of the session, passages of the rest."""
+        history, outline, parameters = self._history, self._outline, self._parameters
+        text, size = history.occurrences[position].text, parameters.tool_passage
+        outcome, rest = outcome_spans(text, call, position in outline.failures, size), []
+        if outline.steps[position] < parameters.fresh_steps and not (call and call.purpose in ("to-do list", "edit")):
+            (start, end), last = outcome[0], outcome[-1][0]
+            between = (end, last) if len(outcome) > 1 else (0, start) if start else (end, len(text))
+            rest = passages(text, size, parameters.fresh_passages, *between)
+        return self._with_rest([Piece(history, position, "result", [span]) for span in outcome], rest)
+
+    def _with_rest(self, main: list[Piece], rest: list[Span]) -> list[Piece]:
+        others = [Piece(self._history, main[0].position, main[0].role, [span], False) for span in rest]
+        return sorted(main + [piece for piece in others if piece.terms], key=lambda piece: piece.spans[0])
 
     def _cut_message(self, position: int) -> list[Piece]:
         history, parameters = self._history, self._parameters

@@ -5,9 +5,8 @@ To add a signal, write a function here under `@signal`, and run `benchmarks.fit_
 
 import re
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import chain
 from math import log, log1p
 from typing import NamedTuple, get_args
 
@@ -32,9 +31,8 @@ class Signal(NamedTuple):
 SIGNALS: dict[str, Signal] = {}
 
 _ALL: tuple[Role, ...] = get_args(Role)
-_NOT_USER = tuple(role for role in _ALL if role != "user")
+_PROSE: tuple[Role, ...] = ("reply", "narration")
 _TOOLS: tuple[Role, ...] = ("call", "result")
-_ADDRESS = re.compile(r"https?://|\bID\b")
 _REFERENCE = re.compile(r"https?://|#\d|\b[0-9a-f]{7,}\b|:\d{4}\b")
 _OPTION = re.compile(r"[A-Z]=| --?\w")
 
@@ -51,7 +49,7 @@ def _of_purpose(purpose: Purpose) -> Builder:
     return lambda context: lambda piece: (call := context.call(piece)) is not None and call.purpose == purpose
 
 
-_PURPOSES: tuple[Purpose, ...] = ("command", "look", "plan")
+_PURPOSES: tuple[Purpose, ...] = ("look", "plan", "edit", "question")
 SIGNALS.update({role: Signal(lambda _: lambda piece: 1, (role,)) for role in _ALL})
 SIGNALS.update({purpose: Signal(_of_purpose(purpose), _TOOLS) for purpose in _PURPOSES})
 
@@ -59,7 +57,8 @@ SIGNALS.update({purpose: Signal(_of_purpose(purpose), _TOOLS) for purpose in _PU
 @signal()
 def distance(context: Context) -> Measure:
     """How much talk came after it."""
-    return lambda piece: log1p(context.outline.distance[piece.position] / 500)
+    distances, unit = context.outline.distance, context.parameters.whole_text
+    return lambda piece: log1p(distances[piece.position] / unit)
 
 
 @signal()
@@ -71,14 +70,21 @@ def turns(context: Context) -> Measure:
 
 @signal("report")
 def report_age(context: Context) -> Measure:
-    return lambda piece: log1p(context.outline.steps[piece.position]) - 3
+    return lambda piece: log1p(context.outline.steps[piece.position] / context.parameters.fresh_steps)
 
 
-@signal("reply")
+@signal("user", "reply")
 def turn_over(context: Context) -> Measure:
     """The session stopped between turns, and not in the middle of work."""
     is_over = next(iter(context.outline.roles.values())) == "reply"
     return lambda piece: is_over
+
+
+@signal(*(role for role in _ALL if role != "user"))
+def turn_over_nearness(context: Context) -> Measure:
+    """Between turns, the last turn's steps matter less, and older ones more."""
+    far, is_over = distance(context), turn_over(context)
+    return lambda piece: is_over(piece) and far(piece) - 2
 
 
 @signal("reply", "narration", "call")
@@ -86,6 +92,15 @@ def after_failure(context: Context) -> Measure:
     failures = context.outline.failures
     following = {position + step for position in failures for step in (1, 2)} - failures
     return lambda piece: piece.position in following
+
+
+@signal(*_TOOLS)
+def mended(context: Context) -> Measure:
+    """It failed, and a later try worked."""
+    failures, call_of = context.outline.failures, context.outline.call_of
+    return lambda piece: (
+        piece.position in failures and context.fix_of(call_of.get(piece.position, piece.position)) is not None
+    )
 
 
 @signal("result")
@@ -112,10 +127,15 @@ def table(_: Context) -> Measure:
     return lambda piece: "|" in piece.text
 
 
+@signal()
+def path(_: Context) -> Measure:
+    return lambda piece: "/" in piece.text
+
+
 @signal("call")
 def talked_of(context: Context) -> Measure:
     """Its terms turn up in the assistant's messages."""
-    return _overlap(piece for piece in context.pieces.all if piece.role in ("reply", "narration"))
+    return _overlap(piece for piece in context.pieces.all if piece.role in _PROSE)
 
 
 @signal("call")
@@ -124,56 +144,50 @@ def reference(_: Context) -> Measure:
     return lambda piece: _REFERENCE.search(piece.text) is not None
 
 
-@signal(*_NOT_USER)
-def size(_: Context) -> Measure:
-    return lambda piece: log(piece.size + 20) - 5
+@signal(*(role for role in _ALL if role not in _PROSE))
+def terms(_: Context) -> Measure:
+    """How many it holds."""
+    return lambda piece: log1p(len(piece.terms))
 
 
-SIGNALS["user_size"] = Signal(size, ("user",))
-SIGNALS["narration_size"] = Signal(size, ("narration",))
+SIGNALS["prose_terms"] = Signal(terms, _PROSE)
+
+
+@signal("narration")
+def narration_size(context: Context) -> Measure:
+    return lambda piece: log((piece.size + 20) / context.parameters.passage)
 
 
 @signal()
-def depth(_: Context) -> Measure:
+def depth(context: Context) -> Measure:
     """How far into its occurrence it starts."""
-    return lambda piece: log1p(piece.spans[0][0] / 300)
+    unit = context.parameters.passage
+    return lambda piece: log1p(piece.spans[0][0] / unit)
 
 
-@signal("reply", "narration")
+@signal(*_PROSE)
 def last_word(context: Context) -> Measure:
     """Of how many recurring terms it is the last mention in the talk."""
-    counts = context.user_words.counts.copy()
-    counts.update(chain.from_iterable([piece.terms for piece in context.pieces.all if piece.role != "user"]))
-    unsaid, last = {term for term, count in counts.items() if count > 2}, {}
-    for piece in context.pieces.all:
-        if piece.role in TALK:
-            before = len(unsaid)
-            unsaid -= piece.terms
-            last[piece] = before - len(unsaid)
-    return lambda piece: log1p(last[piece])
+    return _last_mentions(context, TALK)
+
+
+@signal("call")
+def last_use(context: Context) -> Measure:
+    """The same, in the talk and the calls."""
+    return _last_mentions(context, (*TALK, "call"))
+
+
+@signal("result")
+def last_output(context: Context) -> Measure:
+    """The same, in the results."""
+    return _last_mentions(context, ("result",))
 
 
 @signal("user", "narration", "call", "result")
 def routine(context: Context) -> Measure:
     """How many pieces of its role hold its terms."""
-    found = defaultdict(list)
-    for piece in context.pieces.all:
-        if piece.role in ("narration", *_TOOLS):
-            found[piece.role].append(piece.terms)
-    counts = {role: Counter(chain.from_iterable(terms)) for role, terms in found.items()}
-    counts["user"] = context.user_words.counts
-    return lambda piece: log1p(sum(map(counts[piece.role].__getitem__, piece.terms)) / (len(piece.terms) + 1)) - 2
-
-
-@signal(*(role for role in _ALL if role != "call"))
-def acted_on(context: Context) -> Measure:
-    """Its terms turn up in tool calls."""
-    return _overlap(piece for piece in context.pieces.all if piece.role == "call")
-
-
-@signal(*_NOT_USER)
-def users_terms(context: Context) -> Measure:
-    return _held_by(context.user_words.typed)
+    counts = context.term_counts
+    return lambda piece: log1p(sum(map(counts[piece.role].__getitem__, piece.terms)) / (len(piece.terms) + 1))
 
 
 @signal("reply", "report")
@@ -184,11 +198,17 @@ def present(context: Context) -> Measure:
 
 
 @signal("user")
+def typed(_: Context) -> Measure:
+    """The user typed it, and did not paste it."""
+    return lambda piece: piece.is_main
+
+
+@signal("user")
 def instruction(_: Context) -> Measure:
     return lambda piece: piece.instruction
 
 
-@signal("reply", "narration")
+@signal(*_PROSE)
 def names(context: Context) -> Measure:
     """How many paths, identifiers and numbers it names."""
     counts = context.history.memo(_name_count)
@@ -219,40 +239,21 @@ def trouble(_: Context) -> Measure:
     return lambda piece: TROUBLE.search(piece.text) is not None
 
 
-@signal("call")
-def habit(context: Context) -> Measure:
-    """How often its program was run, if this is the last time."""
-    runs: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for position, call in context.outline.calls.items():
-        if call.purpose in ("check", "command") and position not in context.outline.failures:
-            runs[tuple(call.target.rpartition("&& ")[2].split()[:2])].append(position)
-    counts = {positions[0]: len(positions) for positions in runs.values()}
-    return lambda piece: log1p(counts.get(piece.position, 0)) * piece.is_main
-
-
-@signal(*_NOT_USER)
-def turn_over_distance(context: Context) -> Measure:
-    """Between turns, the last turn's steps matter less, and older ones more."""
-    is_over = next(iter(context.outline.roles.values())) == "reply"
-    return lambda piece: is_over * (log1p(context.outline.distance[piece.position] / 500) - 2)
-
-
-@signal("result")
-def address(context: Context) -> Measure:
-    """It gives a URL or an id, and its call did more than look."""
-    return lambda piece: (
-        (call := context.call(piece)) is not None and call.purpose != "look" and _ADDRESS.search(piece.text) is not None
-    )
+def _last_mentions(context: Context, among: tuple[Role, ...]) -> Measure:
+    unsaid, last = set(context.recurring), {}
+    for piece in context.pieces.all:
+        if piece.role in among:
+            before = len(unsaid)
+            unsaid -= piece.terms
+            last[piece] = before - len(unsaid)
+    return lambda piece: log1p(last[piece])
 
 
 def _overlap(pieces: Iterable[Piece]) -> Measure:
     """The part of a piece's terms that these hold."""
-    return _held_by(frozenset[str]().union(*[piece.terms for piece in pieces]))
+    held = frozenset[str]().union(*[piece.terms for piece in pieces])
+    return lambda piece: len(piece.terms & held) / (len(piece.terms) + 3)
 
 
 def _name_count(text: str) -> int:
     return len(NAME.findall(text))
-
-
-def _held_by(held: frozenset[str]) -> Measure:
-    return lambda piece: len(piece.terms & held) / (len(piece.terms) + 3)

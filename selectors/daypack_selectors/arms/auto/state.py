@@ -78,7 +78,7 @@ class _State:
         yield from (Want("the last action", action[:1], message, essential=True, named=True) for action in actions[:1])
         if is_answer:
             for position in self._last_words(self._session.stop):
-                yield self._message("what the task answers", position, parameters.proposal_share)
+                yield self._message("what the task answers", position, parameters.request_share)
         yield self._message("the last request", request, parameters.request_share)._replace(essential=True, named=True)
         outcomes = [Want("one of the last actions", action, progress, essential=True, named=True) for action in actions]
         # A reply sums the last actions up. In the middle of work, only they say where things stand.
@@ -86,10 +86,10 @@ class _State:
         yield self._message("the latest note", self._latest("note"), message)
         last = self._latest("reply", "narration")
         is_asking = last is not None and is_reported and asks(self._pieces.of(last)[-1].text)
-        yield self._message("where the work stands", last, parameters.proposal_share if is_asking else message)
+        yield self._message("where the work stands", last, parameters.request_share if is_asking else message)
         yield from outcomes
         yield from self._behind(request)
-        yield Want("the last edit", self._pieces.main(self._last_call("edit")), progress, named=True)
+        yield Want("the last edit", self._last_edit(), progress, named=True)
         yield self._to_do_list()
         yield Want("the last test or build", self._action(self._last_call("check")), progress)
         yield Want("the last commit", self._action(self._last_call("commit")), progress)
@@ -125,7 +125,7 @@ class _State:
         if request is None:
             return
         if self._analysis.dependencies.question_before(request):
-            share = parameters.proposal_share if self._is_terse(occurrences[request].text) else parameters.message_share
+            share = parameters.request_share if self._is_terse(occurrences[request].text) else parameters.message_share
             for position in self._last_words(request):
                 yield self._message("what the last request answers", position, share)
         said = (p for p, role in self._outline.roles.items() if role == "user" and p in self._session)
@@ -139,7 +139,7 @@ class _State:
         if last is None:
             return []
         earlier = self._latest("user", "narration", before=last)
-        is_slight = len(self._context.history.occurrences[last].text) < self._parameters.title
+        is_slight = len(self._context.history.occurrences[last].text) < self._parameters.opening
         return (
             [last, earlier] if is_slight and earlier is not None and self._outline.roles[earlier] != "user" else [last]
         )
@@ -170,6 +170,13 @@ class _State:
             spans = spans[-1:] if made.purpose in COMMANDS else spans[:1]
         return [*self._pieces.main(call), Piece(history, result, role, spans)]
 
+    def _last_edit(self) -> list[Piece]:
+        """Its target and, unless a message has told of it since, the start of what it wrote."""
+        edit = self._last_call("edit")
+        if edit is None or edit < (self._latest("reply", "narration") or 0):
+            return self._pieces.main(edit)
+        return sorted(self._pieces.of(edit), key=lambda piece: not piece.is_main)
+
     def _to_do_list(self) -> Want:
         main, share = self._pieces.main, self._parameters.progress_share
         tasks = [task for task in self._analysis.tasks if task.is_open and task.call in self._session]
@@ -199,16 +206,4 @@ class _State:
         ]
         reports = [p for p in large if self._outline.roles[p] == "report" and p > request]
         found = [plan, self._latest("summary"), *instructions[:1], *reports[: parameters.documents], *instructions[1:2]]
-        return [self._title(position) for position in found if position is not None]
-
-    def _title(self, position: int) -> Piece:
-        text = self._context.history.occurrences[position].text
-        start = self._pieces.main(position)[0].spans[0][0]
-        heading = text.find("#", start, start + self._parameters.passage)
-        start = heading if heading > 0 and text[heading - 1].isspace() else start
-        return Piece(
-            self._context.history,
-            position,
-            self._outline.roles[position],
-            [passage_at(text, start, len(text), self._parameters.title)],
-        )
+        return [self._pieces.opening(position) for position in found if position is not None]

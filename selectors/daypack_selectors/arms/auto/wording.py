@@ -10,9 +10,9 @@ from daypack_selectors.sentences.typed import typed_sentences
 NAME = re.compile(r"`[^`\n]{1,80}`|\w[_./]\w+|\d{2,}")
 """A path, an identifier or a number."""
 _QUESTION_MARKS = ("?", "？", "؟")
-_ANNOUNCEMENT = re.compile(r"(?:\w+[!.,] )?(?:Let me|Let's|I['’](?:ll|m)|Now)\b")
+_ANNOUNCEMENT = re.compile(r"(?:\w+[!.,] )?(?:[Ll]et me|[Ll]et's|I'(?:ll|m)|Now)\b")
 _NEXT_STEP = re.compile(
-    r"(?:Now,? l|L)et(?: me|'s)\b|I['’](?:m|ll)(?: now)? (?:check|read|inspect|look|wait|poll|keep|verif|(?:re-?)?run)"
+    r"(?:Now,? l|L)et(?: me|'s)\b|I'(?:m|ll)(?: now)? (?:check|read|inspect|look|wait|poll|keep|verif|(?:re-?)?run)"
 )
 _CARRYING_ON = frozenset(
     terms(
@@ -44,17 +44,12 @@ def asks(text: str) -> bool:
 
 def announces(text: str) -> bool:
     """It opens by saying what comes next, as in "Now let me…"."""
-    return _ANNOUNCEMENT.match(text) is not None
-
-
-def question_end(text: str, start: int, end: int) -> int:
-    """Where the last question in `text[start:end]` ends, or else `end`."""
-    return max([text.rfind(mark, start, end) for mark in _QUESTION_MARKS]) + 1 or end
+    return _ANNOUNCEMENT.match(text.replace("’", "'")) is not None
 
 
 def announcement_at(text: str) -> int | None:
     """Where the last sentence starts, if it only leads up to a tool call."""
-    text = text.rstrip()
+    text = text.rstrip().replace("’", "'")
     start = max([text.rfind(mark) + len(mark) for mark in (". ", "! ", "\n\n") if mark in text], default=0)
     if text.endswith(":"):
         return start if announces(text[start:]) else None

@@ -18,6 +18,8 @@ from daypack_selectors.ranking import Candidate, Ranking
 from daypack_selectors.room import Room
 from daypack_selectors.search.refs import shown
 
+RUNNERS_UP = 80
+"""How many candidates beyond its own choice `auto` ranks for an outside selector."""
 _CUT = " … "
 
 
@@ -41,7 +43,7 @@ def rank_with(selector: Selector, history: History, task: str, room: Room, ledge
     # A selector scores whole occurrences, and the room that it orders is not shared with remarks or gaps.
     whole = copy(room)
     whole.whole = True
-    ranking = Auto().rank(history, task, whole, ledger)._replace(stopped=None, gaps=0)
+    ranking = Auto(runners_up=RUNNERS_UP).rank(history, task, whole, ledger)._replace(stopped=None, gaps=0)
     fitted = fit(history, ranking, room)
     shortlist = _shortlist(history, ranking, fitted, room, selector.most_candidates)
     if not shortlist:

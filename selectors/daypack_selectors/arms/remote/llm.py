@@ -9,7 +9,7 @@ from itertools import accumulate, count
 from typing import Any, NamedTuple, Self
 
 from daypack_selectors.arms.auto import Auto
-from daypack_selectors.arms.remote.additive import abridged, masked_task
+from daypack_selectors.arms.remote.additive import RUNNERS_UP, abridged, masked_task
 from daypack_selectors.arms.remote.arm import RemoteArm
 from daypack_selectors.arms.remote.chat import Chat, ChatSettings, open_chat
 from daypack_selectors.arms.remote.parts import accumulated, parts_of
@@ -80,7 +80,7 @@ class Llm(RemoteArm[ChatSettings]):
 
     def rank(self, history: History, task: str, room: Room, ledger: Ledger) -> Ranking:
         chat = open_chat(self.settings, default_agent=self.default_agent)
-        ranking = Auto().rank(history, task, room, ledger)
+        ranking = Auto(runners_up=RUNNERS_UP).rank(history, task, room, ledger)
         catalog = LlmCatalog(history, task, room, ranking, chat)
         if catalog.all_fits():
             return ranking
@@ -141,7 +141,7 @@ class LlmCatalog:
         self._wide = Room(history, surplus + int(limit * _SURPLUS), whole=room.whole)
         self.entries: dict[str, CatalogEntry] = {}
         """By ref, best first."""
-        contenders = (*delivered, *Auto().rank(history, task, self._wide, Ledger()).candidates)
+        contenders = (*delivered, *Auto(runners_up=RUNNERS_UP).rank(history, task, self._wide, Ledger()).candidates)
         self._required = {position for candidate in contenders for position in candidate.requires}
         unshown = {candidate.position for candidate in settled}
         self._fill([*essentials, *(c for c in contenders if c.position not in unshown)], limit)
