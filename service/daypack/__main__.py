@@ -1,3 +1,3 @@
-from daypack.cli import main
+from daypack.cli import run
 
-main()
+run()

@@ -59,6 +59,13 @@ def test_an_edit_that_no_message_has_told_of_is_shown_with_what_it_changed(argum
     assert "url.PathEscape(pkg)" in packed and "def step1" not in packed
 
 
+def test_a_large_edit_is_shown_by_what_it_defines():
+    body = "".join(f"\tm.update{n}()\n" for n in range(30))
+    new = f"{body}}}\n\n// computeLanes finds the lanes.\nfunc (m *Model) computeLanes() {{\n{body}}}"
+    edit = called("tool", {"file_path": "view.go", "old_string": "}", "new_string": new}, "Saved.", "e")
+    assert "func (m *Model) computeLanes()" in envelope([*work(60), ("user", "Add lanes."), *edit])
+
+
 def test_an_excerpt_does_not_end_on_the_heading_of_what_it_leaves_out():
     sections = (f"## Part {n}\n\n" + "".join(f"Berth{n}x{m} is free. " for m in range(17)) for n in range(20))
     packed = envelope([*work(60), ("assistant", "\n\n".join(sections)), *work(3, 1)])
@@ -141,6 +148,26 @@ def test_an_answer_comes_with_its_question_however_it_is_worded():
     asked = ("assistant", "I went through the schema. " * 80 + "\n\nShould refunds keep their own table?")
     packed = envelope([*work(30), asked, ("user", "Separate is what finance always expects."), *work(30, 1)], "finance")
     assert "finance always expects" in packed and "keep their own table?" in packed
+
+
+def test_an_answer_comes_with_the_option_that_it_names():
+    options = "\n\nWant to:\n1. Refactor now\n2. Copy the helper and file a ticket"
+    labels = [
+        {"label": name, "description": f"Shares are {how}."} for name, how in (("Inbox", "held"), ("Hybrid", "hidden"))
+    ]
+    [call, _] = called("tool", {"questions": [{"question": "Which way?", "options": labels}]}, "", "q")
+    turns = [
+        ("assistant", "I went through the schema. " * 80 + options),
+        ("user", "Go for 2 and mention the Troy project in it."),
+        call,
+        ("user", "Hybrid", None, "q"),
+    ]
+    packed = envelope([*work(30), *turns, *work(30, 1)], "Troy hybrid")
+    assert "Copy the helper" in packed and "Shares are hidden." in packed
+
+
+def test_a_yes_whose_question_is_not_in_the_record_is_left_out():
+    assert "user\nyes\n" not in envelope([*work(60), ("user", "Look at the reads."), ("user", "yes"), *work(3, 1)])
 
 
 def test_a_rule_tacked_on_to_a_long_request_is_quoted():

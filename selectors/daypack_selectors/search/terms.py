@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from _thread import allocate_lock
+from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 
 import Stemmer
@@ -28,20 +29,32 @@ _STOP_WORDS = frozenset(
         what when where which who why will with would you your""",
     )
 )
+_ENGLISH: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+_RUSSIAN: Callable[[str], str] = Stemmer.Stemmer("russian", 0).stemWord
+_STEMMING = allocate_lock()
+"""A stemmer is not safe to share between threads."""
 _LONGEST_WORD = 64
 _MOST_WORDS = 2**17
 
 
 def terms(text: str) -> list[str]:
     """In order, with repeats."""
+    return list(_terms(text))
+
+
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(_terms(text))
+
+
+def _terms(text: str) -> Iterator[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
         if _BEYOND_ASCII.search(text):
             pieces = re.split(_RUN, text) if re.search(_HIGH_LETTER, text) else [text]
             found = (_pairs(piece) if n % 2 else _of(re.findall(_WORD, piece)) for n, piece in enumerate(pieces))
-            return list(chain.from_iterable(found))
+            return chain.from_iterable(found)
     # Several times quicker than a pattern.
-    return list(_of(text.encode("ascii", "replace").translate(_SPACES).decode().split()))
+    return _of(text.encode("ascii", "replace").translate(_SPACES).decode().split())
 
 
 def _pairs(run: str) -> list[str]:
@@ -77,10 +90,11 @@ _WORD_TERMS = _WordTerms()
 
 
 def _stem(word: str) -> str:
-    # A stemmer is quick to make, and not safe to share between threads.
     if word.isascii():
-        return str(Stemmer.Stemmer("english", 0).stemWord(word))
+        with _STEMMING:
+            return _ENGLISH(word)
     if "а" <= word[0] <= "я":
-        return str(Stemmer.Stemmer("russian", 0).stemWord(word))
+        with _STEMMING:
+            return _RUSSIAN(word)
     bare = re.sub(_ACCENT, "", unicodedata.normalize("NFD", word))
     return _stem(bare) if bare.isascii() else word

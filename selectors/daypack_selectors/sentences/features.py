@@ -25,4 +25,4 @@ def slots_of(sentence: str) -> set[int]:
     features = [*words, *map(" ".join, pairwise(["^", *clauses, "$"])), f"#{len(words).bit_length()}"]
     if _SHOUT.search(sentence):
         features.append("#shout")
-    return {crc32(feature.encode(errors="replace")) % SLOTS for feature in features}
+    return {hashed % SLOTS for hashed in map(crc32, "\n".join(features).encode(errors="replace").split(b"\n"))}

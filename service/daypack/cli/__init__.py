@@ -11,6 +11,21 @@ _FILES = os.listdir(f"{__path__[0]}/commands")  # noqa: PTH208 - pathlib loads s
 COMMANDS = sorted(name[:-3] for name in _FILES if name.endswith(".py") and name[0].isalpha())
 
 
+def run() -> None:
+    """The whole process. Where an agent waits, it ends without taking the interpreter apart, which is a slow thing."""
+    try:
+        main()
+    except SystemExit as stop:
+        # Only a run with no thread and no database has nothing to clean up. All output is flushed as it is written.
+        if (
+            not stop.code
+            and sys.argv[1:2] in (["pack"], ["hook"])
+            and not {"threading", "sqlite3"} & sys.modules.keys()
+        ):
+            os._exit(0)
+        raise
+
+
 def main() -> None:
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
     # Importing and reading make many objects and little garbage, so collecting, at exit too, only costs time.

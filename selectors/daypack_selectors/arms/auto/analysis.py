@@ -13,7 +13,7 @@ from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.rules import Standing
 from daypack_selectors.arms.auto.signals import SIGNALS
 from daypack_selectors.arms.auto.tasks import tasks_of
-from daypack_selectors.arms.auto.wording import subject_of
+from daypack_selectors.arms.auto.wording import only_agrees, subject_of
 from daypack_selectors.history import History
 
 if TYPE_CHECKING:
@@ -50,6 +50,11 @@ class Analysis:
         self.tasks = tasks_of(context)
         self.dependencies = Dependencies(context, self.standing.rules, self.tasks)
         self._in_hand = _weighed(context)
+        for piece in context.said:
+            # A "yes" whose question is not in the record says nothing.
+            if only_agrees(piece.terms) and len(self.dependencies.group(piece)) == 1:
+                self._in_hand[piece] = self.standing.worth[piece] = 0
+                context.pieces.filler.add(piece.position)
 
     def worth(self, task: str) -> Worth:
         context, in_hand, subject = self.context, dict(self._in_hand), subject_of(task)
@@ -59,7 +64,7 @@ class Analysis:
         weight = context.parameters.weights.get(MATCH, 0)
         for piece, value in match.items():
             in_hand[piece] *= exp(weight * value)
-        whole = sum(in_hand.values())
+        whole = sum(in_hand.values()) or 1
         return Worth({piece: worth / whole for piece, worth in in_hand.items()}, self.standing.worth, lookup, match)
 
     @cached_property

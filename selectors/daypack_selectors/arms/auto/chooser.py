@@ -59,7 +59,9 @@ class Chooser:
 
     def fill(self, worth: Mapping[Piece, float], most: int) -> list[Piece]:
         """Choose until the room is full. Returns up to `most` runners-up, best first."""
-        queue = [(-value / (piece.size + _ELISION), n, piece) for n, (piece, value) in enumerate(worth.items())]
+        queue = [
+            (-value / (piece.size + _ELISION), n, piece) for n, (piece, value) in enumerate(worth.items()) if value
+        ]
         heapq.heapify(queue)
         passed_over: list[Piece] = []
         while queue and not (self._is_full() and len(passed_over) >= most):

@@ -9,8 +9,9 @@ from itertools import chain
 from daypack_selectors.arms.auto.calls import COMMANDS, Action
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.arms.auto.pieces import Piece, Pieces, term_set
+from daypack_selectors.arms.auto.pieces import Piece, Pieces
 from daypack_selectors.history import History
+from daypack_selectors.search.terms import term_set
 
 
 class Context:

@@ -34,13 +34,15 @@ class Dependencies:
         return self._groups[piece]
 
     def question_before(self, answer: int) -> list[Piece]:
-        """The end of the assistant's message that a short message of the user's replies to."""
+        """What a short message of the user's replies to: the last question, or the option that it names by number."""
         text, parameters = self._context.history.occurrences[answer].text, self._context.parameters
         before = self._outline.latest("user", "reply", within=range(answer))
         if len(text) > parameters.short_answer or before is None or self._outline.roles[before] == "user":
             return []
         ending = self._pieces.of(before)[-2:]
+        numbers = [f"\n{term}" for term in subject_of(text) if term.isdigit()]
         asking = [piece for piece in ending if asks(piece.text)][-1:]
+        asking += [piece for piece in ending if any(number in f"\n{piece.text}" for number in numbers)]
         return asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
 
     def _required(self, piece: Piece) -> list[Piece]:
@@ -61,7 +63,10 @@ class Dependencies:
         if piece.role in ("result", "report"):
             return main(outline.call_of.get(position))
         if piece.role == "user":
-            asked = main(outline.call_of[position]) if position in outline.call_of else self.question_before(position)
+            call = outline.call_of.get(position)
+            asked = (
+                self.question_before(position) if call is None else main(call) + self._pieces.option(call, piece.text)
+            )
             return self._corrections.of(piece) + (asked + self._reply_to(piece) if piece.is_main else [])
         return self._corrections.of(piece)
 

@@ -40,7 +40,7 @@ class Parameters:
     """A message up to this size is never cut."""
     passage: int = 400
     tool_passage: int = 200
-    passages: int = 24
+    passages: int = 16
     """The most that are weighed of one message or document: mostly its first, and a quarter its last."""
     fresh_passages: int = 6
     """The same for a call or result near the end."""

@@ -1,6 +1,8 @@
 """Where to cut a text, so that each part can be read alone."""
 
 import re
+from bisect import bisect
+from itertools import accumulate
 
 from daypack_selectors.arms.auto.calls import COMMANDS, Action, arguments_of, list_items, patched_files
 from daypack_selectors.arms.auto.outline import TROUBLE
@@ -74,16 +76,21 @@ def target_spans(occurrence: Occurrence, call: Action, size: int, directory: str
 
 
 def change_spans(edit: str, size: int) -> list[Span]:
-    """What an edit writes, from its first line that is not in the old text too."""
+    """The outline of what an edit adds: its new lines that are least indented, such as the heads of functions."""
     searched = edit[:_SEARCHED]
     if (new := re.search(_NEW_TEXT, searched)) is None:
         return []
-    start, old = new.end(), searched[: new.start()]
-    for line in searched[start:].splitlines(keepends=True):
-        if line.strip() not in old:
-            return [passage_at(edit, start, len(edit), size)]
-        start += len(line)
-    return []
+    start, old, mark = new.end() - new[0].endswith("+"), searched[: new.start()], "+" * new[0].endswith("+")
+    added: list[tuple[int, Span]] = []
+    for line in searched[start:].split("\n"):
+        words = line.removeprefix(mark).lstrip()
+        # A line that starts with a sign is a comment or closes a block, unless it is a heading.
+        if line.startswith(mark) and words.removeprefix("## ")[:1].isalpha() and words not in old:
+            added.append((len(line) - len(words), (start + len(line) - len(words), start + len(line))))
+        start += len(line) + 1
+    least = min(added, default=(0,))[0]
+    heads = [passage_at(edit, *span, size // 2) for indent, span in added if indent == least]
+    return heads[: bisect(list(accumulate(end - start for start, end in heads)), size)]
 
 
 def without_heading(text: str, span: Span) -> Span:

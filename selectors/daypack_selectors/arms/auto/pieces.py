@@ -16,7 +16,7 @@ from daypack_selectors.arms.auto.passages import (
 )
 from daypack_selectors.arms.auto.wording import NAME, Judged, announcement_at, judged_sentences
 from daypack_selectors.history import History
-from daypack_selectors.search.terms import terms
+from daypack_selectors.search.terms import term_set
 
 _TOOL_ROLES = ("call", "result")
 
@@ -46,7 +46,7 @@ class Pieces:
         self._known = history.memo(_known_cuts)[parameters]
         self.by_position: dict[int, list[Piece]] = {}
         self.filler: set[int] = set()
-        """Narration that only says what comes next, or that the agent still waits."""
+        """What is not worth even spare room, such as narration that only says what comes next."""
         left = {"user": parameters.user_text, "talk": parameters.talk_text, "tool": parameters.tool_text}
         for share, position in self._worth_weighing():
             if left[share] > 0 and position not in outline.excluded and position not in self.by_position:
@@ -57,6 +57,7 @@ class Pieces:
         ]
         """Newest occurrence first."""
         self._unweighed: dict[int, list[Piece]] = {}
+        self._options: dict[tuple[int, Span], Piece] = {}
         self._openings: dict[int, Piece] = {}
 
     def of(self, position: int) -> list[Piece]:
@@ -77,6 +78,15 @@ class Pieces:
             span = passage_at(text, start, len(text), self._parameters.opening)
             self._openings[position] = Piece(self._history, position, self._outline.roles[position], [span])
         return self._openings[position]
+
+    def option(self, question: int, answer: str) -> list[Piece]:
+        """Where a tool's question explains the option that was chosen."""
+        text = self._history.occurrences[question].text
+        if (start := text.find(f": {answer}\n")) < 0:
+            return []
+        line_end = text.find("\n", start + len(answer) + 3)
+        span = passage_at(text, start + 2, len(text) if line_end < 0 else line_end, self._parameters.tool_passage)
+        return [self._options.setdefault((question, span), Piece(self._history, question, "call", [span], False))]
 
     def _worth_weighing(self) -> Iterator[tuple[str, int]]:
         """Each with the limit that it counts against, those that matter most first."""
@@ -162,10 +172,12 @@ class Pieces:
         history, parameters, occurrence = self._history, self._parameters, self._history.occurrences[position]
         size, is_fresh = parameters.tool_passage, self._outline.steps[position] < parameters.fresh_steps
         target = target_spans(occurrence, call, size, self._outline.stopped.directory)
-        rest: list[Span] = []
         if call.purpose == "edit":
-            target, rest = target[: parameters.passages], change_spans(occurrence.text, size) if is_fresh else []
-        elif call.purpose == "plan":
+            files = Piece(history, position, "call", target[: parameters.passages])
+            change = change_spans(occurrence.text, size) if is_fresh else []
+            return [files, Piece(history, position, "call", change, False)] if change else [files]
+        rest: list[Span] = []
+        if call.purpose == "plan":
             rest = passages(occurrence.text, parameters.passage, parameters.passages, target[0][1])
         elif is_fresh and call.purpose != "to-do list":
             rest = passages(occurrence.text, size, parameters.fresh_passages, target[0][1])
@@ -237,10 +249,6 @@ def _runs(text: str, sentences: list[Judged], parameters: Parameters) -> list[li
 
 def _known_cuts(_: Parameters) -> dict[tuple[object, ...], list[Piece]]:
     return {}
-
-
-def term_set(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
 
 
 def _rule_odds(message: str) -> float:

@@ -89,7 +89,8 @@ class _State:
         yield self._message("where the work stands", last, parameters.request_share if is_asking else message)
         yield from outcomes
         yield from self._behind(request)
-        yield Want("the last edit", self._last_edit(), progress, named=True)
+        yield Want("the last edit", self._pieces.main(self._last_call("edit")), progress, named=True)
+        yield Want("what the last edits wrote", self._untold_edits(), progress)
         yield self._to_do_list()
         yield Want("the last test or build", self._action(self._last_call("check")), progress)
         yield Want("the last commit", self._action(self._last_call("commit")), progress)
@@ -170,12 +171,11 @@ class _State:
             spans = spans[-1:] if made.purpose in COMMANDS else spans[:1]
         return [*self._pieces.main(call), Piece(history, result, role, spans)]
 
-    def _last_edit(self) -> list[Piece]:
-        """Its target and, unless a message has told of it since, the start of what it wrote."""
-        edit = self._last_call("edit")
-        if edit is None or edit < (self._latest("reply", "narration") or 0):
-            return self._pieces.main(edit)
-        return sorted(self._pieces.of(edit), key=lambda piece: not piece.is_main)
+    def _untold_edits(self) -> list[Piece]:
+        """What the last actions wrote, unless a message has told of it since. Without it, they look undone."""
+        told = self._latest("reply", "narration") or 0
+        edits = (call for call in self._last_calls() if call > told and self._outline.calls[call].purpose == "edit")
+        return [piece for edit in edits for piece in self._pieces.of(edit)]
 
     def _to_do_list(self) -> Want:
         main, share = self._pieces.main, self._parameters.progress_share
@@ -197,9 +197,10 @@ class _State:
         """The opening words of the latest plan, instructions and summary, and of this turn's reports."""
         context, request = self._context, self._latest("user") or 0
         roles = self._outline.roles
-        own = [p for p, role in roles.items() if role != "user" and p in self._session]
-        plan = next((p for p in own if about(context, p) == "plan"), None)
         occurrences, parameters = context.history.occurrences, self._parameters
+        own = [p for p, role in roles.items() if role != "user" and p in self._session]
+        called = self._last_call("plan")
+        plan = next((p for p in own if p == called or occurrences[p].tool == "plan"), None)
         large = [p for p in own if len(occurrences[p].text) > parameters.whole_text]
         instructions = [
             p for p in large if self._outline.roles[p] == "instructions" and p not in self._outline.excluded

@@ -59,3 +59,8 @@ def announcement_at(text: str) -> int | None:
 def subject_of(task: str) -> frozenset[str]:
     """The task's terms, less those that only say to carry on."""
     return frozenset(terms(task)).difference(_CARRYING_ON, () if task.isascii() else terms(_CARRYING_ON_ELSEWHERE))
+
+
+def only_agrees(said: frozenset[str]) -> bool:
+    """These terms say no more than "yes" or "go on"."""
+    return said <= _CARRYING_ON
