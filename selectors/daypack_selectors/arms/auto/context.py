@@ -1,24 +1,25 @@
 """A history as the signals, the lookup and the dependencies see it."""
 
-from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
-from daypack_selectors.arms.auto.calls import COMMANDS, Action
+from daypack_selectors.arms.auto.calls import Action
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
-from daypack_selectors.arms.auto.pieces import Piece, Pieces
+from daypack_selectors.arms.auto.pieces import Piece
+from daypack_selectors.arms.auto.retries import Retries
+from daypack_selectors.arms.auto.weighed import WeighedPieces
 from daypack_selectors.history import History
-from daypack_selectors.search.terms import term_set
 
 
 class Context:
     def __init__(self, history: History, parameters: Parameters) -> None:
         self.history, self.parameters = history, parameters
         self.outline = Outline(history, parameters)
-        self.pieces = Pieces(history, self.outline, parameters)
+        self.pieces = WeighedPieces(history, self.outline, parameters)
+        self.retries = Retries(history, self.outline, parameters)
         self.by_role: dict[Role, list[Piece]] = {}
         for piece in self.pieces.all:
             self.by_role.setdefault(piece.role, []).append(piece)
@@ -37,13 +38,11 @@ class Context:
         """The call that it is part of, or that it is the result of."""
         return self.outline.calls.get(self.outline.call_of.get(piece.position, piece.position))
 
-    @cached_property
-    def term_counts(self) -> dict[Role, Counter[str]]:
-        """For each role, how many of its pieces hold each term."""
-        return {
-            role: self.user_words.counts if role == "user" else Counter(chain.from_iterable([p.terms for p in pieces]))
-            for role, pieces in self.by_role.items()
-        }
+    def term_counts(self, role: Role) -> Counter[str]:
+        """How many pieces of this role hold each term."""
+        if role == "user":
+            return self.user_words.counts
+        return Counter(chain.from_iterable([piece.terms for piece in self.by_role.get(role, ())]))
 
     @cached_property
     def recurring(self) -> list[str]:
@@ -51,26 +50,6 @@ class Context:
         counts = self.user_words.counts.copy()
         counts.update(chain.from_iterable([piece.terms for piece in self.pieces.all if piece.role != "user"]))
         return [term for term, count in counts.items() if count >= self.parameters.recurring]
-
-    def fix_of(self, failed: int) -> int | None:
-        """The next try at a failed call that worked."""
-        outline = self.outline
-        if failed not in outline.calls:
-            return None
-        later = (p for p in self._worked[bisect(self._worked, failed) :][: self.parameters.tries])
-        return next((p for p in later if self._tries_again(outline.calls[p], outline.calls[failed])), None)
-
-    @cached_property
-    def _worked(self) -> list[int]:
-        outline = self.outline
-        return sorted(p for p in outline.calls if p not in outline.failures and p in outline.result_of)
-
-    def _tries_again(self, later: Action, failed: Action) -> bool:
-        if failed.purpose not in COMMANDS or later.purpose not in COMMANDS:
-            return failed == later and bool(failed.target)
-        size, found = self.parameters.tool_passage, self.history.memo(term_set)
-        mine, theirs = found[failed.target[:size]], found[later.target[:size]]
-        return len(mine & theirs) >= self.parameters.retried * len(mine | theirs)
 
 
 class UserWords:

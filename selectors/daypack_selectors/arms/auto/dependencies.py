@@ -85,6 +85,6 @@ class Dependencies:
         """Its error, and the next try that worked with its outcome."""
         outline, main = self._outline, self._pieces.main
         required = main(outline.result_of.get(call))
-        if (fix := self._context.fix_of(call)) is not None:
+        if (fix := self._context.retries.fix_of(call)) is not None:
             required += main(fix) + (main(outline.result_of[fix])[-1:] if outline.calls[fix].purpose == "check" else [])
         return required

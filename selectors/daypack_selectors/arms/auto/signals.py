@@ -33,6 +33,7 @@ SIGNALS: dict[str, Signal] = {}
 _ALL: tuple[Role, ...] = get_args(Role)
 _PROSE: tuple[Role, ...] = ("reply", "narration")
 _TOOLS: tuple[Role, ...] = ("call", "result")
+_ROUTINE: tuple[Role, ...] = ("user", "narration", *_TOOLS)
 _REFERENCE = re.compile(r"https?://|#\d|\b[0-9a-f]{7,}\b|:\d{4}\b")
 _OPTION = re.compile(r"[A-Z]=| --?\w")
 
@@ -99,7 +100,7 @@ def mended(context: Context) -> Measure:
     """It failed, and a later try worked."""
     failures, call_of = context.outline.failures, context.outline.call_of
     return lambda piece: (
-        piece.position in failures and context.fix_of(call_of.get(piece.position, piece.position)) is not None
+        piece.position in failures and context.retries.fix_of(call_of.get(piece.position, piece.position)) is not None
     )
 
 
@@ -183,10 +184,10 @@ def last_output(context: Context) -> Measure:
     return _last_mentions(context, ("result",))
 
 
-@signal("user", "narration", "call", "result")
+@signal(*_ROUTINE)
 def routine(context: Context) -> Measure:
     """How many pieces of its role hold its terms."""
-    counts = context.term_counts
+    counts = {role: context.term_counts(role) for role in _ROUTINE}
     return lambda piece: log1p(sum(map(counts[piece.role].__getitem__, piece.terms)) / (len(piece.terms) + 1))
 
 
