@@ -8,8 +8,9 @@ owners are split into folds, and both these weights and the sentence model are f
 """
 
 import argparse
-from collections import Counter
-from collections.abc import Sequence
+from collections import ChainMap, Counter
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -102,19 +103,44 @@ def folds_of(cases: Sequence[Case]) -> list[set[str]]:
     return folds
 
 
-def unseen_envelopes(cases: Sequence[Case], budgets: Sequence[int], shared: Path) -> dict[tuple[str, int], str]:
-    """By case and budget."""
-    sentences, envelopes = labelled_sentences.examples(shared), dict[tuple[str, int], str]()
-    examples = [example_of(case) for case in cases]
-    for fold in folds_of(cases):
-        model = Weights(fit_sentences.fitted([example for example in sentences if example.owner not in fold]))
-        seen = [example for example, case in zip(examples, cases, strict=True) if case.owner not in fold]
-        arm = Auto(Parameters(weights=fit(seen)))
+class Folds:
+    """The cases by fold, and sentence models that have not seen some of the folds."""
+
+    def __init__(self, cases: Sequence[Case], shared: Path) -> None:
+        self._cases, self._owners = cases, folds_of(cases)
+        self._sentences = labelled_sentences.examples(shared)
+        self._models: dict[frozenset[int], Weights] = {}
+
+    def weights(self, *left_out: int) -> dict[str, float]:
+        """The sentence model is too sure of the sentences that it was fitted on, and a fit to those would overrate it.
+
+        So each fold's sentences are judged by a model that has not seen them.
+        """
+        examples = []
+        for fold in (fold for fold in range(FOLDS) if fold not in left_out):
+            with self._judged_without(fold, *left_out):
+                examples += map(example_of, self._cases_in(fold))
+        return fit(examples)
+
+    def envelopes(self, fold: int, budgets: Sequence[int]) -> dict[tuple[str, int], str]:
+        """By case and budget, from an `auto` that has not seen the fold."""
+        arm = Auto(Parameters(weights=self.weights(fold)))
+        with self._judged_without(fold):
+            return {
+                (case.name, size): envelope_of(case, arm, size) for case in self._cases_in(fold) for size in budgets
+            }
+
+    def _cases_in(self, fold: int) -> Iterator[Case]:
         # A copy of a history has forgotten how its sentences were judged.
-        left_out = [case._replace(history=replace(case.history)) for case in cases if case.owner in fold]
-        with patch.object(wording, "judge", model.judge):
-            envelopes |= {(case.name, size): envelope_of(case, arm, size) for case in left_out for size in budgets}
-    return envelopes
+        return (
+            case._replace(history=replace(case.history)) for case in self._cases if case.owner in self._owners[fold]
+        )
+
+    def _judged_without(self, *folds: int) -> AbstractContextManager[object]:
+        if (key := frozenset(folds)) not in self._models:
+            seen = [each for each in self._sentences if not any(each.owner in self._owners[fold] for fold in folds)]
+            self._models[key] = Weights(fit_sentences.fitted(seen, ("instruction", "retraction")))
+        return patch.object(wording, "judge", self._models[key].judge)
 
 
 def write(fitted: dict[str, float]) -> None:
@@ -130,10 +156,11 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="fit on all the cases, and ship those weights")
     options = parser.parse_args()
     cases = [case for name in CODING for case in cases_of(options.shared / name)]
+    folds = Folds(cases, options.shared)
     if options.write:
-        write(fit([example_of(case) for case in cases]))
+        write(folds.weights())
         return
-    envelopes = unseen_envelopes(cases, options.budget, options.shared)
+    envelopes = ChainMap(*(folds.envelopes(fold, options.budget) for fold in range(FOLDS)))
     for name in CODING:
         own = [case for case in cases if case.benchmark == name]
         for budget in options.budget:

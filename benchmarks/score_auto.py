@@ -1,7 +1,8 @@
 """Scores `auto`, as shipped, beside the simple arms, and writes envelopes out to be read.
 
-    uv run python -m benchmarks.score_auto [--budget BYTES...] [--envelopes FOLDER] [--shared FOLDER]
+    uv run python -m benchmarks.score_auto [--budget BYTES...] [--set PARAMETER NUMBER] [--envelopes FOLDER]
 
+`--set` changes one of `auto`'s parameters, to see whether the scores can tell.
 `--envelopes` writes, for each real compaction, the envelope and (apart) what the session really did next.
 The shipped weights were fitted on these cases: fit_auto.py scores repositories that a fit has not seen.
 """
@@ -17,6 +18,8 @@ from typing import Any, NamedTuple
 from daypack import History, Occurrence
 from daypack.compare.cases import letters
 from daypack.sources.transcripts import read_bytes
+from daypack_selectors.arms.auto import Auto
+from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.packer import DEFAULT_BUDGET, select
 from daypack_selectors.ranking import Arm
 
@@ -137,7 +140,9 @@ def main() -> None:
     parser.add_argument("--shared", type=Path, default=SHARED)
     parser.add_argument("--budget", type=int, nargs="+", default=[DEFAULT_BUDGET])
     parser.add_argument("--envelopes", type=Path, metavar="FOLDER")
+    parser.add_argument("--set", nargs=2, action="append", default=[], metavar=("PARAMETER", "NUMBER"))
     options = parser.parse_args()
+    auto = Auto(Parameters(**{name: json.loads(number) for name, number in options.set}))
     if options.envelopes:
         cases = cases_of(options.shared / "interruptions")
         write_envelopes([case for case in cases if case.cut == "compaction"], options.envelopes)
@@ -146,9 +151,9 @@ def main() -> None:
     lookups = lookup_variants(cases_of(options.shared / "resumption" / "locomo"))
     for title, cases, baseline in [*runs, *((f"LoCoMo, {title}", cases, "keyword") for title, cases in lookups)]:
         for budget in options.budget:
-            for arm in ("auto", baseline):
+            for name, arm in (("auto", auto), (baseline, baseline)):
                 found = score(cases, [envelope_of(case, arm, budget) for case in cases])
-                print(f"{title}, {budget} bytes, {arm}: {found}", flush=True)
+                print(f"{title}, {budget} bytes, {name}: {found}", flush=True)
 
 
 if __name__ == "__main__":

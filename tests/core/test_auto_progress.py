@@ -252,7 +252,7 @@ def test_the_score_on_interrupted_sessions_holds():
         edits = [call.ref for call in calls if call_of(call).purpose == "edit"]
         assert all(f" {ref} tool_call" in packed for ref in edits[-1:]), case.name
     found = score(cases, envelopes)
-    assert found.needs >= 0.825 and found.cases >= 0.455 and found.facts >= 0.7
+    assert found.needs >= 0.835 and found.cases >= 0.465 and found.facts >= 0.715
 
 
 @needs_shared
