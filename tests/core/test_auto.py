@@ -86,6 +86,14 @@ def test_a_rule_is_kept_in_a_chat_where_much_matches_the_task():
     assert "Never push to main." in envelope([("user", "Never push to main."), *chat], "tidy the parser code")
 
 
+@pytest.mark.parametrize(
+    "rule", ["Use pnpm, not npm.", "btw never force push to main", "Keep functions under 40 lines."]
+)
+def test_a_rule_tacked_on_to_a_routine_request_is_kept(rule):
+    request = f"Please tidy the cache code in loader.py and tell me what you find. {rule}"
+    assert rule in envelope([*work(20, 1, padding=20), ("user", request), *work(130, 2, padding=20)])
+
+
 def test_many_rules_are_all_kept():
     rules = [f"Never rename the {subject} tables." for subject in SUBJECTS]
     turns = [turn for seed, rule in enumerate(rules) for turn in [("user", rule), *work(15, seed, padding=20)]]

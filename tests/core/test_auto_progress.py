@@ -11,7 +11,7 @@ from daypack_selectors.arms.auto.calls import call_of
 from daypack_selectors.envelope import CARRY_ON
 from daypack_selectors.envelope_parser import parse
 from daypack_selectors.occurrence import Origin
-from tests.core.test_auto import called, envelope, shell, work
+from tests.core.test_auto import SUBJECTS, called, envelope, shell, work
 from tests.support import SHARED, history_of, needs_shared
 
 CODE = "".join(f"def step{n}(row):\n    return row.id + {n}\n" for n in range(600))
@@ -57,6 +57,36 @@ def test_the_last_edit_is_shown_with_its_target_and_outcome(arguments, budget):
 def test_an_edit_that_no_message_has_told_of_is_shown_with_what_it_changed(arguments):
     packed = envelope([*work(60), ("user", "Escape the name."), *called("tool", arguments, "Saved.", "e")])
     assert "url.PathEscape(pkg)" in packed and "def step1" not in packed
+
+
+PAD = "".join(f"    row{n} = read()\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"file_path": "a.py", "new_string": f"{PAD}    t = limit()", "old_string": f"{PAD}def gone():"},
+        {"file_path": "a.py", "old_string": PAD, "new_string": f"{PAD}    t = limit()", "gone": False},
+        {"file_path": "a.py", "old_string": f"{PAD}news: gone", "new_string": f"{PAD}    t = limit()"},
+        {"path": "a.py", "edits": [{"old": PAD, "new": f"{PAD}    t = limit()"}, {"old": "def gone():", "new": ""}]},
+    ],
+    ids=range(4),
+)
+def test_only_what_an_edit_added_is_shown_as_its_change(arguments):
+    packed = envelope([*work(60), *called("tool", arguments, "Saved.", "e")])
+    assert "t = limit()" in packed and "gone" not in packed
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest 2>&1 | tee out.log", "sed -i s/a/b/ a.py && pytest", f"cat > a.py <<EOF\n{CODE}EOF\npytest"]
+)
+def test_a_command_that_writes_and_tests_is_shown_with_the_tests_outcome(command):
+    assert "1 failed, 3 passed" in envelope([*work(60), *shell(command, f"{LOG}1 failed, 3 passed", "t")], budget=3000)
+
+
+def test_the_last_actions_come_before_the_rules_room():
+    rules = [("user", f"Never rename the {subject} tables.") for subject in SUBJECTS]
+    assert "Saved." in envelope([*rules, *called("tool", {"path": "a.py", "content": CODE}, "Saved.", "e")], budget=400)
 
 
 def test_a_large_edit_is_shown_by_what_it_defines():
@@ -164,6 +194,21 @@ def test_an_answer_comes_with_the_option_that_it_names():
     ]
     packed = envelope([*work(30), *turns, *work(30, 1)], "Troy hybrid")
     assert "Copy the helper" in packed and "Shares are hidden." in packed
+
+
+def test_an_answer_never_comes_with_another_questions_option():
+    questions = [
+        {
+            "question": question,
+            "options": [{"label": "Yes", "description": yes}, {"label": "No", "description": "Skip."}],
+        }
+        for question, yes in (("Drop the old table?", "Deletes all rows."), ("Add an index?", "Faster reads."))
+    ]
+    [call, _] = called("tool", {"questions": questions}, "", "q")
+    packed = envelope(
+        [*work(30), call, ("user", "No", None, "q"), ("user", "Yes", None, "q"), *looking(30)], budget=2500
+    )
+    assert "Add an index?" in packed and "Deletes all rows." not in packed
 
 
 def test_a_yes_whose_question_is_not_in_the_record_is_left_out():

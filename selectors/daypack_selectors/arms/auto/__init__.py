@@ -80,7 +80,7 @@ def take_state(analysis: Analysis, task: str, choice: Chooser, room: Room) -> di
     for_rules = min(sum(map(choice.likely_cost, rules.pieces)), int(room.bytes * rules.share))
     state: dict[int, Want] = {}
     for want in wants(analysis, task):
-        for position in choice.grant(want, choice.left - for_rules):
+        for position in choice.grant(want, choice.left - (0 if want.before_rules else for_rules)):
             if position not in state or want.essential > state[position].essential:
                 state[position] = want
     choice.grant(rules, choice.left)

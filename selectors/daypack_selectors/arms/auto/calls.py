@@ -44,6 +44,7 @@ class Action(NamedTuple):
     purpose: Purpose
     target: str = ""
     """The path or the command, as the call's text has it."""
+    is_command: bool = False
 
 
 def call_of(occurrence: Occurrence) -> Action:
@@ -55,11 +56,11 @@ def call_of(occurrence: Occurrence) -> Action:
     if not arguments:
         script = text.partition(" ")[2]
         if scripted := _SCRIPTED.search(script):
-            return Action(_command_purpose(scripted[1][:_READ_OF_COMMAND]), scripted[1])
-        return Action(_command_purpose(script[:_READ_OF_COMMAND]), script) if script else Action("other")
+            return _command(scripted[1])
+        return _command(script) if script else Action("other")
     if purpose == "command":
         command = value if isinstance(value, str) else str(value[-1]) if isinstance(value, list) and value else ""
-        return Action(_command_purpose(command[:_READ_OF_COMMAND]), command)
+        return _command(command)
     if purpose in ("plan", "other") and list_items(arguments):
         return Action("to-do list")
     if purpose == "poll" and any(isinstance(item, str) and " " in item for item in arguments.values()):
@@ -115,12 +116,18 @@ def _by_names(names: tuple[str, ...]) -> tuple[Purpose, str]:
     return ("poll", identifier) if identifier or (plain and all("timeout" in key for key in plain)) else ("other", "")
 
 
+def _command(command: str) -> Action:
+    return Action(_command_purpose(command[:_READ_OF_COMMAND]), command, is_command=True)
+
+
 def _command_purpose(command: str) -> Purpose:
     # What a command quotes, or reads from a here-document, is not what it does.
     segments = [part.strip() for part in _SEGMENT.split(_QUOTED.sub("''", command.partition("<<")[0]))]
-    if any(map(_WRITES.match, segments)):
-        return "edit"
     acts = [segment.split() for segment in segments if segment and not _LOOKS.match(segment)]
+    # After a program, `tee` only keeps its log.
+    is_logged = bool(acts) and acts[0][0] != "tee"
+    if any(_WRITES.match(segment) and not (is_logged and segment.startswith("tee ")) for segment in segments):
+        return "edit"
     if any(words[0] == "git" and "commit" in words for words in acts):
         return "commit"
     if any(words[0] not in ("git", "gh", "rm", "mkdir") and _CHECKS.search(" ".join(words)) for words in acts):

@@ -101,7 +101,7 @@ class Chooser:
                 spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
             else:
                 spans.append((start, end))
-        if pieces and pieces[0].role not in ("call", "result"):
+        if pieces and pieces[0].role not in ("user", "call", "result"):
             spans = [without_heading(text, span) for span in spans]
         quoted = sum([end - start + _ELISION for start, end in spans]) - _ELISION
         # What is cut off narration is an announcement, and would mislead however little it cost.

@@ -68,9 +68,9 @@ class UserWords:
 
     @cached_property
     def word_counts(self) -> dict[Piece, list[int]]:
-        """For each piece, how many pieces hold each of its words, from the rarest up."""
+        """For each piece, how many pieces hold each word of its likeliest rule, from the rarest up."""
         counts = {term: len(holders) for term, holders in self.holders.items() if term.isalpha()}
-        return {piece: sorted(filter(None, map(counts.get, piece.terms))) for piece in self.pieces}
+        return {piece: sorted(filter(None, map(counts.get, piece.stated))) for piece in self.pieces}
 
 
 def _last_user_words(_: Parameters) -> UserWords:

@@ -152,7 +152,7 @@ class Outline:
 
     def _polled(self, call: int) -> int:
         """The command that a poll waits for, whose first result named the same id. Any other call stands for itself."""
-        purpose, target = self.calls[call]
+        purpose, target, _ = self.calls[call]
         if purpose == "poll" and len(target) > 1:
             for result in reversed(self.call_of):
                 text, earlier = self._occurrences[result].text, self.call_of[result]

@@ -66,7 +66,7 @@ class Parameters:
     files_share: float = 0.03
     pointers_share: float = 0.09
     rules_room: float = 0.2
-    """For short rules. All of the above leave it free, if there are that many."""
+    """For short rules. All of the above but unreported actions leave it free, if there are that many."""
     bytes_per_gap: int = 3500
     """One gap is marked for so much room."""
     gaps: int = 8

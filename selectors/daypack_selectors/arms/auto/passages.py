@@ -1,8 +1,6 @@
 """Where to cut a text, so that each part can be read alone."""
 
 import re
-from bisect import bisect
-from itertools import accumulate
 
 from daypack_selectors.arms.auto.calls import COMMANDS, Action, arguments_of, list_items, patched_files
 from daypack_selectors.arms.auto.outline import TROUBLE
@@ -13,9 +11,8 @@ Span = tuple[int, int]
 _BREAKS = ("\n\n", "\n", ". ", "。", ", ", " ")
 _COMMIT = re.compile(r"^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] .*", re.MULTILINE)
 _EXCEPTION = re.compile(r"(?<=\n)[\w.]+: ")
-_NEW_TEXT = r"(?:\A\S+ |\n)(?:new\w*|content|file_text): |\n\+"
 _SEARCHED = 20_000
-"""How much of a call or result is searched for its change, its first error or its commit."""
+"""How much of a result is searched for its first error or its commit."""
 
 
 def passage_at(text: str, start: int, end: int, size: int) -> Span:
@@ -75,35 +72,23 @@ def target_spans(occurrence: Occurrence, call: Action, size: int, directory: str
     return [passage_at(text, line if at - line < size // 3 else at, end, size)]
 
 
-def change_spans(edit: str, size: int) -> list[Span]:
-    """The outline of what an edit adds: its new lines that are least indented, such as the heads of functions."""
-    searched = edit[:_SEARCHED]
-    if (new := re.search(_NEW_TEXT, searched)) is None:
-        return []
-    start, old, mark = new.end() - new[0].endswith("+"), searched[: new.start()], "+" * new[0].endswith("+")
-    added: list[tuple[int, Span]] = []
-    for line in searched[start:].split("\n"):
-        words = line.removeprefix(mark).lstrip()
-        # A line that starts with a sign is a comment or closes a block, unless it is a heading.
-        if line.startswith(mark) and words.removeprefix("## ")[:1].isalpha() and words not in old:
-            added.append((len(line) - len(words), (start + len(line) - len(words), start + len(line))))
-        start += len(line) + 1
-    least = min(added, default=(0,))[0]
-    heads = [passage_at(edit, *span, size // 2) for indent, span in added if indent == least]
-    return heads[: bisect(list(accumulate(end - start for start, end in heads)), size)]
-
-
 def without_heading(text: str, span: Span) -> Span:
     """The span, less a heading at its end, which belongs to what follows."""
     start, end = span
     before, _, last = text[start:end].rstrip().rpartition("\n")
-    return (start, start + len(before)) if last.startswith("#") and before.strip() and end < len(text) else span
+    return (
+        (start, start + len(before))
+        if last.lstrip("#").startswith(" ") and last[0] == "#" and before.strip() and end < len(text)
+        else span
+    )
 
 
 def outcome_spans(text: str, call: Action | None, failed: bool, size: int) -> list[Span]:
     """The parts of a result that say how the call went, in order."""
     end = len(text.rstrip())
     purpose = call.purpose if call else "other"
+    # A command that writes may go on to run the tests, and then its output is theirs.
+    purpose = "check" if call and call.is_command and purpose == "edit" else purpose
     if purpose in ("look", "edit") and not failed:
         # An edit's result often starts with the path again, and may go on to quote the file.
         path = call.target if call and purpose == "edit" else ""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from daypack_selectors.arms.auto.calls import Action
+from daypack_selectors.arms.auto.changes import change_spans
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.passages import (
     Span,
-    change_spans,
     outcome_spans,
     passage_at,
     passages,
@@ -23,7 +23,7 @@ _TOOL_ROLES = ("call", "result")
 class Piece:
     """Compared by identity."""
 
-    __slots__ = ("instruction", "is_main", "position", "retraction", "role", "size", "spans", "terms", "text")
+    __slots__ = ("instruction", "is_main", "position", "retraction", "role", "size", "spans", "stated", "terms", "text")
 
     def __init__(self, history: History, position: int, role: Role, spans: Sequence[Span], is_main: bool = True):
         whole = history.occurrences[position].text
@@ -35,6 +35,8 @@ class Piece:
         """It is a call's target, a result's outcome, a document's opening, or what the user typed and did not paste."""
         self.instruction = self.retraction = 0.0
         """For the user's words, the likeliest of its sentences to state a rule, and to take something back."""
+        self.stated = self.terms
+        """The terms of that sentence."""
 
 
 class Pieces:
@@ -64,9 +66,10 @@ class Pieces:
         return self._openings[position]
 
     def option(self, question: int, answer: str) -> list[Piece]:
-        """Where a tool's question explains the option that was chosen."""
+        """Where a tool's question explains the option that was chosen. Nothing, if several have that label."""
         text = self._history.occurrences[question].text
-        if (start := text.find(f": {answer}\n")) < 0:
+        start = text.find(label := f": {answer}\n")
+        if text.count(label) != 1:
             return []
         line_end = text.find("\n", start + len(answer) + 3)
         span = passage_at(text, start + 2, len(text) if line_end < 0 else line_end, self._parameters.tool_passage)
@@ -104,7 +107,7 @@ class Pieces:
         target = target_spans(occurrence, call, size, self._outline.stopped.directory)
         if call.purpose == "edit":
             files = Piece(history, position, "call", target[: parameters.passages])
-            change = change_spans(occurrence.text, size) if is_fresh else []
+            change = change_spans(occurrence, size) if is_fresh and len(target) <= parameters.passages else []
             return [files, Piece(history, position, "call", change, False)] if change else [files]
         rest: list[Span] = []
         if call.purpose == "plan":
@@ -162,6 +165,9 @@ class Pieces:
         piece = Piece(self._history, position, "user", [span])
         piece.instruction = max([sentence.instruction for sentence in sentences], default=0.0)
         piece.retraction = max([sentence.retraction for sentence in sentences], default=0.0)
+        if len(sentences) > 1:
+            start, end, *_ = max(sentences, key=lambda sentence: max(sentence.instruction, sentence.retraction))
+            piece.stated = piece.terms & term_set(self._history.occurrences[position].text[start:end])
         return piece
 
 

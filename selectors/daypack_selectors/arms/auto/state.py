@@ -26,6 +26,8 @@ class Want(NamedTuple):
     essential: bool = False
     named: bool = False
     """The first piece's occurrence is pointed to, even if nothing of it fits."""
+    before_rules: bool = False
+    """It may use the room that is kept for rules."""
 
 
 def wants(analysis: Analysis, task: str) -> list[Want]:
@@ -75,14 +77,18 @@ class _State:
         actions = [
             self._action(call, is_brief=is_reported or number > 0) for number, call in enumerate(self._last_calls())
         ]
-        yield from (Want("the last action", action[:1], message, essential=True, named=True) for action in actions[:1])
+        for action in actions[:1]:
+            yield Want("the last action", action[:1], message, essential=True, named=True, before_rules=True)
         if is_answer:
             for position in self._last_words(self._session.stop):
                 yield self._message("what the task answers", position, parameters.request_share)
         yield self._message("the last request", request, parameters.request_share)._replace(essential=True, named=True)
-        outcomes = [Want("one of the last actions", action, progress, essential=True, named=True) for action in actions]
+        outcomes = [
+            Want("one of the last actions", action, progress if number else 2 * progress, essential=True, named=True)
+            for number, action in enumerate(actions)
+        ]
         # A reply sums the last actions up. In the middle of work, only they say where things stand.
-        yield from () if is_reported else outcomes
+        yield from () if is_reported else (want._replace(before_rules=True) for want in outcomes)
         yield self._message("the latest note", self._latest("note"), message)
         last = self._latest("reply", "narration")
         is_asking = last is not None and is_reported and asks(self._pieces.of(last)[-1].text)
