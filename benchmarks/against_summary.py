@@ -65,12 +65,13 @@ def compactions(path: Path) -> Iterator[tuple[LabelledCase, History, str]]:
 
 def requests(path: Path, answers: dict[str, list[str]]) -> Iterator[tuple[LabelledCase, str, str]]:
     """For each case, the request for the `llm` arm's model, and that for the judge."""
+    fallback = None if answers else "auto"  # An empty answer is refused.
     with recorded() as (recorder, arm):
         for case, history, summary in compactions(path):
             recorder.request, recorder.refs, budget = "", answers.get(case.id, ()), len(summary.encode())
             texts = {
                 "auto": select(history, budget=budget).envelope,
-                "llm": select(history, arm="llm", budget=budget, configured=arm).envelope,
+                "llm": select(history, arm="llm", budget=budget, configured=arm, fallback=fallback).envelope,
                 "summary": summary,
             }
             needs = (f'{n}. {need.why} ("{need.any_of[0].quote}")' for n, need in enumerate(case.needs, 1))
