@@ -86,6 +86,7 @@ def test_explaining_leaves_the_envelope_as_it_is():
     taken, nearly = done.stderr.decode().split("Nearly taken")
     assert done.stdout == envelope(budget=3000)
     assert "the last request" in taken and "left out: budget" in nearly
+    assert "left out:" not in taken and "the last action" not in nearly
 
 
 def test_an_explanation_shows_markup_as_text_and_no_credential_or_control_code():

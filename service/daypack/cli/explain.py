@@ -20,11 +20,12 @@ def print_explanation(history: History, result: Selection, *, mask: bool) -> Non
     if not console.is_terminal:
         console.width = max(console.width, 140)
     wanted = {candidate.position: candidate for candidate in result.ranking.candidates}
-    omitted = result.fit.omitted
+    pointers = result.fit.pointers
+    omitted = {position: reason for position, reason in result.fit.omitted.items() if position not in pointers}
     nearly = islice((p for p in wanted if omitted.get(p, "reasoning") != "reasoning"), _NEAR_MISSES)
     sections = {
         "Taken": sorted(result.fit.taken)[:_MOST_TAKEN],
-        "Named, to be read by ref": list(result.fit.pointers),
+        "Quoted in part or named, to be read by ref": sorted(pointers),
         "Nearly taken": list(nearly),
     }
     for title, positions in sections.items():
@@ -36,7 +37,8 @@ def print_explanation(history: History, result: Selection, *, mask: bool) -> Non
         for position in positions:
             ref, kind, text = history.occurrences[position][:3]
             candidate = wanted.get(position)
-            reasons = [candidate.why] if candidate else [] if position in omitted else ["required by another"]
+            is_gap = position in pointers and pointers[position].gap
+            reasons = ["marks a gap" if is_gap else candidate.why if candidate else "required by another"]
             reasons += [f"left out: {omitted[position]}"] if position in omitted else []
             score = "" if candidate is None or candidate.score is None else f"{candidate.score:.3f}"
             size = f"{len(text.encode(errors='replace')):,}"
