@@ -12,7 +12,6 @@ from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.rules import Standing
 from daypack_selectors.arms.auto.signals import SIGNALS
-from daypack_selectors.arms.auto.tasks import tasks_of
 from daypack_selectors.arms.auto.wording import only_agrees, subject_of
 from daypack_selectors.history import History
 
@@ -47,8 +46,7 @@ class Analysis:
     def __init__(self, history: History, parameters: Parameters) -> None:
         self.context = context = Context(history, parameters)
         self.standing = Standing(context)
-        self.tasks = tasks_of(context)
-        self.dependencies = Dependencies(context, self.standing.rules, self.tasks)
+        self.dependencies = Dependencies(context, self.standing.rules)
         self._in_hand = _weighed(context)
         for piece in context.said:
             # A "yes" whose question is not in the record says nothing.

@@ -113,7 +113,7 @@ class Chooser:
             about(self._context, position),
         )
         # The size tells whether to read on. What was only looked at is better looked at again.
-        call = self._context.call(pieces[0]) if pieces else None
+        call = self._context.outline.action(position) if pieces else None
         is_spent = call is not None and call.purpose in ("edit", "look", "check", "commit", "poll")
         return Citation(excerpts, what, sized=not is_spent and len(text) > self._parameters.sized)
 

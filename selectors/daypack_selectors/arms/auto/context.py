@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
-from daypack_selectors.arms.auto.calls import Action
 from daypack_selectors.arms.auto.outline import Outline, Role
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.pieces import Piece
 from daypack_selectors.arms.auto.retries import Retries
+from daypack_selectors.arms.auto.tasks import tasks_of
 from daypack_selectors.arms.auto.weighed import WeighedPieces
 from daypack_selectors.history import History
 
@@ -20,6 +20,7 @@ class Context:
         self.outline = Outline(history, parameters)
         self.pieces = WeighedPieces(history, self.outline, parameters)
         self.retries = Retries(history, self.outline, parameters)
+        self.tasks = tasks_of(history, self.outline)
         self.by_role: dict[Role, list[Piece]] = {}
         for piece in self.pieces.all:
             self.by_role.setdefault(piece.role, []).append(piece)
@@ -33,10 +34,6 @@ class Context:
     def said_in(self) -> dict[str, list[Piece]]:
         """For each term, the pieces of the user's that hold it, newest first."""
         return self.user_words.holders
-
-    def call(self, piece: Piece) -> Action | None:
-        """The call that it is part of, or that it is the result of."""
-        return self.outline.calls.get(self.outline.call_of.get(piece.position, piece.position))
 
     def term_counts(self, role: Role) -> Counter[str]:
         """How many pieces of this role hold each term."""

@@ -1,24 +1,25 @@
 """What must not be delivered alone: a rule without its correction, a "yes" without its question, a mended failure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import islice
 
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.corrections import Corrections
 from daypack_selectors.arms.auto.outline import TROUBLE
 from daypack_selectors.arms.auto.pieces import Piece
-from daypack_selectors.arms.auto.tasks import TodoItem
 from daypack_selectors.arms.auto.wording import asks, subject_of
 
 
 class Dependencies:
     """Worked out only for the pieces that come near to being chosen."""
 
-    def __init__(self, context: Context, rules: Collection[Piece], tasks: Sequence[TodoItem]) -> None:
+    def __init__(self, context: Context, rules: Collection[Piece]) -> None:
         self._context, self._outline, self._pieces = context, context.outline, context.pieces
         self._rules = rules
         self._corrections = Corrections(context, rules)
-        self._tasks = {position: task for task in tasks for position in task[:3] if position is not None}
+        self._tasks = {position: task for task in context.tasks for position in task[:3] if position is not None}
+        said = (position for position, role in self._outline.roles.items() if role == "user")
+        self._recent_requests = list(islice(said, context.parameters.answered_requests + 1))
         self._groups: dict[Piece, list[Piece]] = {}
 
     def group(self, piece: Piece) -> list[Piece]:
@@ -40,10 +41,11 @@ class Dependencies:
         if len(text) > parameters.short_answer or before is None or self._outline.roles[before] == "user":
             return []
         ending = self._pieces.of(before)[-2:]
-        numbers = [f"\n{term}" for term in subject_of(text) if term.isdigit()]
+        subject = subject_of(text)
+        numbers = [f"\n{term}" for term in subject if term.isdigit()]
         asking = [piece for piece in ending if asks(piece.text)][-1:]
         asking += [piece for piece in ending if any(number in f"\n{piece.text}" for number in numbers)]
-        return asking or (ending[-1:] if len(subject_of(text)) <= parameters.terse else [])
+        return asking or (ending[-1:] if len(subject) <= parameters.terse else [])
 
     def _required(self, piece: Piece) -> list[Piece]:
         position, outline, main = piece.position, self._outline, self._pieces.main
@@ -72,10 +74,7 @@ class Dependencies:
 
     def _reply_to(self, request: Piece) -> list[Piece]:
         """The opening of the reply that ended the turn of a recent request."""
-        outline, parameters = self._outline, self._context.parameters
-        said = list(
-            islice((p for p, role in outline.roles.items() if role == "user"), parameters.answered_requests + 1)
-        )
+        outline, said = self._outline, self._recent_requests
         if request.position not in said[1:] or request in self._rules:
             return []
         reply = outline.latest("reply", within=range(request.position, said[said.index(request.position) - 1]))

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
@@ -72,6 +73,15 @@ class Outline:
         """It must not be delivered at all. A mere repeat may be, as the outcome of a call."""
         omission = self.excluded.get(position)
         return omission is not None and (omission != "repeat" or holds_envelope(self._occurrences[position].text))
+
+    def action(self, position: int) -> Action | None:
+        """Of the call at this position, or of the call that it is the result of."""
+        return self.calls.get(self.call_of.get(position, position))
+
+    @cached_property
+    def runs(self) -> Counter[Action]:
+        """How often each call was made. Edits and checks are work however often they are, and count as 0."""
+        return Counter(call for call in self.calls.values() if call.purpose not in ("edit", "check"))
 
     def latest(self, *roles: Role, within: range) -> int | None:
         ordered = (self._by_role.get(role, []) for role in roles)

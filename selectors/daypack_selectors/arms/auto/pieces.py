@@ -80,7 +80,7 @@ class Pieces:
         outline = self._outline
         key: tuple[object, ...] = position, outline.roles[position], self._history.occurrences[position].text
         if outline.roles[position] in _TOOL_ROLES:
-            call = outline.calls.get(outline.call_of.get(position, position))
+            call = outline.action(position)
             is_fresh = outline.steps[position] < self._parameters.fresh_steps
             key += call, position in outline.failures, is_fresh, outline.stopped.directory
         return self._known.get(key) or self._known.setdefault(key, self._cut_anew(position))
@@ -97,7 +97,7 @@ class Pieces:
             end = (announcement_at(text) if role == "narration" else None) or len(text)
             cuts = [(0, end)] if is_short else passages(text, parameters.passage, parameters.passages, 0, end)
             return [Piece(history, position, role, [span], not number) for number, span in enumerate(cuts)]
-        call = outline.calls.get(outline.call_of.get(position, position))
+        call = outline.action(position)
         return self._cut_call(position, call) if role == "call" and call else self._cut_result(position, call)
 
     def _cut_call(self, position: int, call: Action) -> list[Piece]:

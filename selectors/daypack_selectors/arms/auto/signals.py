@@ -5,7 +5,6 @@ To add a signal, write a function here under `@signal`, and run `benchmarks.fit_
 
 import re
 from bisect import bisect
-from collections import Counter
 from collections.abc import Callable, Iterable
 from math import log, log1p
 from typing import NamedTuple, get_args
@@ -14,7 +13,6 @@ from daypack_selectors.arms.auto.calls import Purpose
 from daypack_selectors.arms.auto.context import Context
 from daypack_selectors.arms.auto.outline import TALK, TROUBLE, Role
 from daypack_selectors.arms.auto.pieces import Piece
-from daypack_selectors.arms.auto.tasks import tasks_of
 from daypack_selectors.arms.auto.wording import NAME, announces
 
 Measure = Callable[[Piece], float]
@@ -47,7 +45,9 @@ def signal(*roles: Role) -> Callable[[Builder], Builder]:
 
 
 def _of_purpose(purpose: Purpose) -> Builder:
-    return lambda context: lambda piece: (call := context.call(piece)) is not None and call.purpose == purpose
+    return lambda context: (
+        lambda piece: (call := context.outline.action(piece.position)) is not None and call.purpose == purpose
+    )
 
 
 _PURPOSES: tuple[Purpose, ...] = ("look", "plan", "edit", "question")
@@ -113,7 +113,7 @@ def committed(context: Context) -> Measure:
 
 @signal("call")
 def open_task(context: Context) -> Measure:
-    calls = {task.call for task in tasks_of(context) if task.is_open}
+    calls = {task.call for task in context.tasks if task.is_open}
     return lambda piece: piece.position in calls
 
 
@@ -224,8 +224,7 @@ def announcement(_: Context) -> Measure:
 @signal("narration")
 def waiting(context: Context) -> Measure:
     """How often the call after it was made. A call that is made again and again watches something run."""
-    calls = context.outline.calls
-    runs = Counter(call for call in calls.values() if call.purpose not in ("edit", "check"))
+    calls, runs = context.outline.calls, context.outline.runs
     return lambda piece: log(runs[calls[piece.position + 1]] or 1) if piece.position + 1 in calls else 0
 
 

@@ -185,7 +185,7 @@ class _State:
 
     def _to_do_list(self) -> Want:
         main, share = self._pieces.main, self._parameters.progress_share
-        tasks = [task for task in self._analysis.tasks if task.is_open and task.call in self._session]
+        tasks = [task for task in self._context.tasks if task.is_open and task.call in self._session]
         listed = self._last_call("to-do list")
         if tasks and (listed is None or listed < tasks[-1].call):
             return Want("an open task", [piece for task in tasks for piece in main(task.result)], 2 * share)

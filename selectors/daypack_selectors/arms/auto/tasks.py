@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from daypack_selectors.arms.auto.calls import arguments_of
-from daypack_selectors.arms.auto.context import Context
+from daypack_selectors.arms.auto.outline import Outline
+from daypack_selectors.history import History
 
 _IDENTIFIER = re.compile(r"[\w-]*\d[\w-]*")
 _CLOSED = frozenset({"completed", "done", "closed", "deleted", "cancelled"})
@@ -21,9 +22,9 @@ class TodoItem(NamedTuple):
     is_open: bool
 
 
-def tasks_of(context: Context) -> list[TodoItem]:
+def tasks_of(history: History, outline: Outline) -> list[TodoItem]:
     """Oldest first."""
-    occurrences, outline = context.history.occurrences, context.outline
+    occurrences = history.occurrences
     tasks: list[TodoItem] = []
     numbers: dict[str, int] = {}
     for position, call in reversed(outline.calls.items()):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from daypack_selectors.arms.auto.calls import Action
 from daypack_selectors.arms.auto.outline import Outline
 from daypack_selectors.arms.auto.parameters import Parameters
 from daypack_selectors.arms.auto.pieces import Piece, Pieces
@@ -31,7 +30,6 @@ class WeighedPieces(Pieces):
         """Each with the limit that it counts against, those that matter most first."""
         outline, parameters = self._outline, self._parameters
         yield from (("user", position) for position in self._messages())
-        runs = Counter(outline.calls.values())
         seen: Counter[object] = Counter()
         for position, role in outline.roles.items():
             is_fresh = outline.steps[position] < parameters.fresh_steps
@@ -50,16 +48,16 @@ class WeighedPieces(Pieces):
             elif role == "result":
                 if position not in outline.call_of:
                     yield "tool", position
-            elif role != "user" and not (role == "narration" and self._is_filler(position, runs)):
+            elif role != "user" and not (role == "narration" and self._is_filler(position)):
                 seen[role] += 1
                 most = 1 if role == "summary" else parameters.documents
                 if role in ("reply", "narration", "note") or seen[role] <= most:
                     yield "user" if role in ("note", "summary") else "talk", position
 
-    def _is_filler(self, position: int, runs: Counter[Action]) -> bool:
+    def _is_filler(self, position: int) -> bool:
         text, calls = self._history.occurrences[position].text.strip(), self._outline.calls
         call, parameters = calls.get(position + 1), self._parameters
-        is_routine = call is not None and call.purpose not in ("edit", "check") and runs[call] >= parameters.polls
+        is_routine = call is not None and self._outline.runs[call] >= parameters.polls
         waits = (is_routine or (call is not None and call.purpose == "poll")) and not NAME.search(text)
         if len(text) <= parameters.filler and (waits or self._only_announces(text)):
             self.filler.add(position)
