@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from importlib.metadata import version
 from typing import Any, NoReturn
 
 from anyio.to_thread import current_default_thread_limiter
@@ -12,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from daypack import __version__
 from daypack.api import examples
 from daypack.api.call import Service
 from daypack.api.capacity import ADMIN_REQUESTS
@@ -40,7 +40,7 @@ def create_app(service: Service, *, on_loopback: bool) -> FastAPI:
     app = FastAPIOffline(
         title="Daypack",
         description=_DESCRIPTION,
-        version=version("daypack"),
+        version=__version__,
         redoc_url=None,
         lifespan=lifespan,
         redirect_slashes=False,

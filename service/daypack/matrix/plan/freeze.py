@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
@@ -64,7 +63,7 @@ def this_code() -> CodeVersion:
         for path in sorted([*root.rglob("*.py"), *root.rglob("*.js")]):
             if path.relative_to(root).parts[0] != "fixtures":
                 files[path.relative_to(root.parent).as_posix()] = path.read_bytes()
-    return CodeVersion(version=version("daypack"), sha256=fixtures.tree_sha256(files))
+    return CodeVersion(version=daypack.__version__, sha256=fixtures.tree_sha256(files))
 
 
 def require_same_code(manifest: Manifest) -> None:
